@@ -1,0 +1,3 @@
+from occedge.cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from occedge.core import ROOM_KINDS
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+config = click.option(
+    "--config", type=FILE, help="The configuration file.  [default: /etc/occedge/occedge.toml, if it exists]"
+)
+room = click.option("--room", metavar="NAME", help="The room's name.")
+broker = click.option("--broker", metavar="URL", help="The broker, as mqtt://HOST:PORT or mqtts://HOST:PORT.")
+state_dir = click.option("--state-dir", type=FOLDER, help="Where history and what was learned are kept.")
+model = click.option(
+    "--model", type=FILE, help="A 4PL (.json) or ONNX (.onnx) model, in place of the default."
+)
+volume = click.option(
+    "--volume", type=click.FloatRange(1, 1e6), metavar="M3", help="The room's volume, for the head count."
+)
+room_kind = click.option(
+    "--room-kind",
+    type=click.Choice(ROOM_KINDS, case_sensitive=False),
+    help="The routine to start from.  [default: workplace]",
+)
+timezone = click.option(
+    "--timezone", metavar="ZONE", help="The room's time zone, such as Europe/Berlin.  [default: the system's]"
+)

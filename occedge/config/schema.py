@@ -1,0 +1,32 @@
+"""The tables of `occedge.toml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from occedge.mqtt.settings import BrokerSettings, HomeAssistantSettings, InputSettings
+from occedge.sensors.settings import SensorSettings
+
+
+class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    kind: Literal["workplace", "home"] = "workplace"
+    timezone: str | None = None
+    volume_m3: Annotated[float, Meta(ge=1, le=1e6)] | None = None
+    hold_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
+    model: str | None = None
+    sensors: tuple[SensorSettings, ...] = field(default=(), name="sensor")
+    inputs: tuple[InputSettings, ...] = field(default=(), name="input")
+
+
+class HistorySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    retention_days: Annotated[int, Meta(ge=1, le=36_600)] = 400
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: int = 1
+    state_dir: str | None = None
+    broker: BrokerSettings = BrokerSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    history: HistorySettings = HistorySettings()
+    rooms: tuple[RoomSettings, ...] = field(default=(), name="room")

@@ -1,0 +1,101 @@
+"""From the samples of any number of sources to one summary per minute."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from occedge.core.channels import channel_named
+from occedge.core.stream import STALE, Stream
+
+
+class Sample(NamedTuple):
+    """What one source measured at one moment. A value of None says that the source has lost that channel."""
+
+    at: float
+    values: Mapping[str, float | None]
+    source: str = ""
+
+
+class Minute(Struct):
+    """The fresh readings of the minute (at − 60 s, at]. A channel with none is absent."""
+
+    at: float
+    readings: dict[str, float]
+    distances: dict[str, float]
+    """Each range finder's own reading, by source."""
+    removed: dict[str, float]
+    """The latest value that the outlier filter removed from each channel."""
+
+
+def minute_of(at: float) -> float:
+    """The end of the minute that holds `at`.
+
+    >>> minute_of(60.0), minute_of(60.5)
+    (60.0, 120.0)
+    """
+    return -(-at // 60) * 60
+
+
+class Summariser:
+    """Of several sources for a channel, the best-ranked fresh one serves; on/off inputs combine by OR."""
+
+    def __init__(self) -> None:
+        self._by_source: dict[str, dict[str, Stream]] = {}
+        self._streams: list[Stream] = []
+        self._removed: dict[str, float] = {}
+
+    def declare(
+        self,
+        source: str,
+        channel: str,
+        *,
+        rank: int = 0,
+        step_s: float | None = None,
+        on_change: bool = False,
+    ) -> Stream:
+        """Say what is known of a source before its first sample. A lower `rank` is a better sensor."""
+        stream = Stream(channel_named(channel), source, rank=rank, step_s=step_s, on_change=on_change)
+        self._by_source.setdefault(source, {})[channel] = stream
+        self._streams = sorted(
+            (stream for streams in self._by_source.values() for stream in streams.values()),
+            key=lambda stream: stream.rank,
+        )
+        return stream
+
+    def add(self, at: float, values: Mapping[str, float | None], source: str = "") -> None:
+        streams = self._by_source.get(source) or {}
+        for channel, value in values.items():
+            stream = streams.get(channel) or self.declare(source, channel)
+            if value is None:
+                stream.lose()
+            elif not stream.add(at, value):
+                self._removed[channel] = value
+
+    def summary(self, at: float, *, close: bool) -> Minute:
+        """The minute up to `at`. With `close`, later samples belong to the next one."""
+        readings: dict[str, float] = {}
+        distances: dict[str, float] = {}
+        for stream in self._streams:
+            value = stream.reading(at)
+            if value is None:
+                continue
+            name = stream.channel.name
+            if name not in readings or (stream.channel.binary and value):
+                readings[name] = value
+            if name == "distance":
+                distances[stream.source] = value
+            if close:
+                stream.count = 0
+        minute = Minute(at, readings, distances, self._removed)
+        if close:
+            self._removed = {}
+        return minute
+
+    def faults(self, source: str, at: float) -> dict[str, str]:
+        """Why each of a source's channels that has no reading has none."""
+        return {
+            channel: stream.fault or STALE
+            for channel, stream in self._by_source.get(source, {}).items()
+            if stream.reading(at) is None
+        }

@@ -1,0 +1,70 @@
+"""The outlier filter: physical range, then a robust spike test, then stuck values."""
+
+from collections import deque
+from math import inf
+
+from occedge.core.channels import Channel
+
+RING_SIZE = 5
+OUT_OF_RANGE, SPIKE, STUCK = "out of range", "spike", "stuck"
+
+
+def median(values: list[float]) -> float:
+    return sorted(values)[len(values) // 2]
+
+
+class OutlierFilter:
+    """Judges each sample by the ones before it, which it keeps in a fixed-size ring buffer.
+
+    A spike enters the ring although it is refused, so a level that lasts is believed by its fourth sample.
+
+    >>> from occedge.core.channels import CHANNELS
+    >>> judge = OutlierFilter(CHANNELS["temperature"]).fault
+    >>> [judge(5 * i, value) for i, value in enumerate([21.0, 21.1, 21.0, 33.9, -999, 21.1])]
+    [None, None, None, 'spike', 'out of range', None]
+    """
+
+    __slots__ = (
+        "changed_at",
+        "high",
+        "jump",
+        "jump_per_s",
+        "last",
+        "last_at",
+        "low",
+        "rests_at",
+        "ring",
+        "stuck_s",
+    )
+
+    def __init__(self, channel: Channel, *, may_repeat: bool = False) -> None:
+        self.low, self.high, self.rests_at = channel.low, channel.high, channel.rests_at
+        self.jump, self.jump_per_s = channel.jump, channel.jump_per_s
+        self.stuck_s = inf if may_repeat else channel.stuck_s
+        self.ring: deque[float] = deque(maxlen=RING_SIZE)
+        self.last = inf  # the newest value that was believed
+        self.last_at = self.changed_at = 0.0
+
+    def fault(self, at: float, value: float) -> str | None:
+        """Why the sample should be removed, or None to keep it."""
+        if not self.low <= value <= self.high:  # NaN fails too
+            return OUT_OF_RANGE
+        if value != self.last:
+            if abs(value - self.last) > self.jump and self._is_spike(at, value):
+                self.ring.append(value)
+                return SPIKE
+            self.last, self.changed_at = value, at
+        elif at - self.changed_at > self.stuck_s and value > self.rests_at:
+            return STUCK
+        self.ring.append(value)
+        self.last_at = at
+        return None
+
+    def _is_spike(self, at: float, value: float) -> bool:
+        """Hampel's test, widened by how far the quantity can really move in the time that has passed."""
+        allowed = self.jump + self.jump_per_s * abs(at - self.last_at)
+        if len(self.ring) < 3 or abs(value - self.last) <= allowed:
+            return False
+        centre = median(list(self.ring))
+        spread = 1.4826 * median([abs(other - centre) for other in self.ring])
+        return abs(value - centre) > max(allowed, 5 * spread)

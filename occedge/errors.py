@@ -1,0 +1,38 @@
+"""The few errors occedge raises. Each message gives the place, the fault and the remedy."""
+
+from collections.abc import Iterable
+
+
+class OccedgeError(Exception):
+    """Something the user can put right. The command line prints it and exits with status 2."""
+
+
+class ConfigError(OccedgeError):
+    """A setting or flag is wrong."""
+
+
+class InputError(OccedgeError):
+    """A recording, a model or another file cannot be used."""
+
+
+class SensorError(OccedgeError):
+    """A sensor cannot be opened or read; trying again later may work."""
+
+
+class BrokerError(OccedgeError):
+    """The MQTT broker cannot be reached, or refuses us."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a name that is not among `choices`.
+
+    >>> did_you_mean("volume", ["name", "volume_m3"])
+    'Did you mean "volume_m3"?'
+    >>> did_you_mean("size", ["name", "volume_m3"])
+    'Choose from name, volume_m3.'
+    """
+    from difflib import get_close_matches
+
+    names = list(choices)
+    close = get_close_matches(word.lower(), names, n=1)
+    return f'Did you mean "{close[0]}"?' if close else f"Choose from {', '.join(names)}."

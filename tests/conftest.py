@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import occedge  # noqa: F401  (turns onnxruntime's telemetry off before any test imports it)
+
+settings.register_profile("occedge", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("occedge")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real recordings, which are not part of the project."""
+    folder = Path(os.environ.get("OCCEDGE_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "rooms").is_dir():
+        pytest.skip("no real recordings: set OCCEDGE_DATA to a folder holding rooms/ and samples/")
+    return folder
