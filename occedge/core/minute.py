@@ -92,6 +92,12 @@ class Summariser:
             self._removed = {}
         return minute
 
+    def shift(self, seconds: float) -> None:
+        for stream in self._streams:
+            stream.at += seconds
+            stream.outliers.last_at += seconds
+            stream.outliers.changed_at += seconds
+
     def faults(self, source: str, at: float) -> dict[str, str]:
         """Why each of a source's channels that has no reading has none."""
         return {

@@ -75,6 +75,10 @@ class Room:
         if end is not None and (estimate := self.close_minute(end)).readings:
             yield estimate
 
+    def shift(self, seconds: float) -> None:
+        """The clock has stepped by `seconds`, although no time has passed."""
+        self._summariser.shift(seconds)
+
     def snapshot(self) -> bytes:
         """What the room has learned, as versioned JSON of a fixed greatest size."""
         return msgspec.json.encode(self._learned)
