@@ -1,0 +1,38 @@
+"""An amplified microphone on an MCP3008 channel: the level of a short burst, in dB below full scale."""
+
+from math import log10
+from time import monotonic
+from typing import Any
+
+from occedge.errors import SensorError
+from occedge.sensors.driver import Driver, Link, Values
+from occedge.sensors.mcp3008 import FULL_SCALE, open_channel
+from occedge.sensors.settings import SensorSettings
+
+# Sampling occupies a core, so a burst is short; the lower limit is for a thread that was interrupted.
+BURST_S = 0.04
+FEWEST_SAMPLES = 32
+MOST_SAMPLES = 400
+RAIL_COUNTS = 16  # an amplifier rests near the middle of the range
+
+
+class AnalogMicrophone(Driver):
+    def __init__(self, adc: Any) -> None:
+        self._adc = adc
+
+    def read(self) -> Values:
+        counts: list[int] = []
+        end = monotonic() + BURST_S
+        while len(counts) < FEWEST_SAMPLES or (len(counts) < MOST_SAMPLES and monotonic() < end):
+            counts.append(self._adc.raw_value)
+        mean = sum(counts) / len(counts)
+        variance = sum((count - mean) ** 2 for count in counts) / len(counts)
+        if not variance or not RAIL_COUNTS < mean < FULL_SCALE - RAIL_COUNTS:
+            raise SensorError(
+                "its signal is flat. Check the MCP3008's wiring, and the microphone's power and gain."
+            )
+        return {"sound": 10 * log10(variance / (FULL_SCALE / 2) ** 2)}
+
+
+def connect(settings: SensorSettings, link: Link) -> AnalogMicrophone:
+    return AnalogMicrophone(open_channel(settings, link))

@@ -1,0 +1,113 @@
+"""DHT22 (AM2302) and DHT11: through the kernel's driver where it is loaded, else Adafruit's library."""
+
+import errno
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+from types import SimpleNamespace
+from typing import Any
+
+import gpiod
+from gpiod.line import Direction, Value
+
+from occedge.errors import SensorError
+from occedge.sensors import gpio, host
+from occedge.sensors.driver import Driver, Link, Values
+from occedge.sensors.settings import SensorSettings
+
+REST_S = 2.1  # within 2 s of any attempt, even a failed one, the library repeats its old values
+
+_import_lock = threading.Lock()
+
+
+class Dht(Driver):
+    def __init__(self, settings: SensorSettings, link: Link) -> None:
+        self._settings, self._link = settings, link
+        self._ready_at = monotonic() + (0 if settings.power_pin is None else REST_S)
+
+    def measure(self) -> tuple[float, float]:
+        raise NotImplementedError
+
+    def read(self) -> Values:
+        self._link.sleep(max(0, self._ready_at - monotonic()))
+        try:
+            temperature, humidity = self.measure()
+        except (RuntimeError, OSError) as error:
+            assert self._settings.pin is not None
+            if isinstance(error, OSError) and error.errno == errno.EBUSY:
+                raise gpio.busy(self._settings.pin) from None
+            raise SensorError(
+                f"no good answer on GPIO{self._settings.pin}. Check the wiring, the 10 kΩ pull-up, "
+                f"and that it is a {self._settings.type.upper()}."
+            ) from error
+        finally:
+            self._ready_at = monotonic() + REST_S
+        if temperature < -3000:  # some units send frost in two's complement
+            temperature = -(3276.8 + temperature)
+        if humidity == 0 or not -40 <= temperature <= 80:
+            raise SensorError("it sends empty or impossible values. Turn its power off and on.")
+        if self._settings.type == "dht11" and humidity < 5:
+            raise SensorError('its values look like a DHT22\'s. Set type = "dht22".')
+        return {"temperature": temperature, "humidity": humidity}
+
+
+class KernelDht(Dht):
+    """The kernel times the pulses by interrupt, at no cost in CPU."""
+
+    def __init__(self, settings: SensorSettings, link: Link, folder: Path) -> None:
+        super().__init__(settings, link)
+        self._folder = folder
+
+    def measure(self) -> tuple[float, float]:
+        temperature = int((self._folder / "in_temp_input").read_text())
+        return temperature / 1000, int((self._folder / "in_humidityrelative_input").read_text()) / 1000
+
+
+class PolledDht(Dht):
+    """The library polls the pin. Its other mode needs a helper process that can hang or outlive us."""
+
+    def __init__(self, settings: SensorSettings, link: Link) -> None:
+        super().__init__(settings, link)
+        model = getattr(import_library(), settings.type.upper())
+        self._chip = model(SimpleNamespace(id=settings.pin), use_pulseio=False)
+
+    def measure(self) -> tuple[float, float]:
+        self._chip.measure()
+        return self._chip.temperature, self._chip.humidity
+
+
+def import_library() -> Any:
+    """adafruit_dht, without two optional modules: they print to stdout, and one takes over SIGTERM."""
+    with _import_lock:
+        os.environ.setdefault("BLINKA_SKIP_DEPENDENCY_CHECK", "1")  # else it may ask to install packages
+        hidden = [name for name in ("pulseio", "microcontroller") if name not in sys.modules]
+        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+        try:
+            import adafruit_dht
+        finally:
+            for name in hidden:
+                del sys.modules[name]
+    return adafruit_dht
+
+
+def kernel_devices() -> Iterator[tuple[Path, int | None]]:
+    """Each DHT that the kernel serves, with its pin if its name (dht11@PIN, in hex) gives one."""
+    for name in sorted(host.IIO.glob("iio:device*/name")):
+        driver, _, pin = name.read_text().strip().partition("@")
+        if driver.startswith("dht11"):
+            yield name.parent, int(pin or "0", 16) or None
+
+
+def connect(settings: SensorSettings, link: Link) -> Dht:
+    if (power_pin := settings.power_pin) is not None:
+        # Only losing power frees a DHT that has locked up, so it is off while it is closed.
+        on = gpiod.LineSettings(direction=Direction.OUTPUT, output_value=Value.ACTIVE)
+        link.callback(gpio.request_line(power_pin, on, link).set_value, power_pin, Value.INACTIVE)
+    folders = {pin: folder for folder, pin in kernel_devices()}
+    if folder := folders.get(settings.pin) or folders.get(None):
+        return KernelDht(settings, link, folder)
+    gpio.header_chip()  # says what is wrong where Blinka would print a warning and raise TypeError
+    return PolledDht(settings, link)

@@ -1,0 +1,73 @@
+"""What a driver is, and the `Link` through which it holds its hardware."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from typing import NamedTuple
+
+from occedge.errors import SensorError
+
+
+class SensorBusyError(SensorError):
+    """Another program, often the running service, is using the sensor. That says nothing of its health."""
+
+
+class Missing(NamedTuple):
+    """In place of a value that a working chip could not give."""
+
+    why: str
+
+
+Values = dict[str, float | Missing]
+
+
+class Link(ExitStack):
+    """Owns what a driver has opened, and lets another thread take the hardware away from it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cancelled = threading.Event()
+        self.guard: Callable[[], AbstractContextManager[object]] = nullcontext
+        """Entered around each read, to keep other programs off the chip meanwhile."""
+        self._on_cancel: list[Callable[[], object]] = []
+        self._lock = threading.Lock()
+
+    def on_cancel(self, action: Callable[[], object]) -> None:
+        """Have `cancel` call `action`, which must not block. It is never called once closing has begun."""
+        with self._lock:
+            self._on_cancel.append(action)
+        self.check()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.cancelled.set()
+            while self._on_cancel:
+                self._on_cancel.pop()()
+
+    def check(self) -> None:
+        """Raise once cancelled, which is the way out of a library's endless loop."""
+        if self.cancelled.is_set():
+            raise SensorError("it was closed")
+
+    def sleep(self, seconds: float) -> None:
+        self.cancelled.wait(seconds)
+        self.check()
+
+    def close(self) -> None:
+        self.cancel()
+        super().close()
+
+
+class Driver:
+    """One open chip. Any exception from `read` counts as a failed read."""
+
+    patience_s = 15.0
+    """How long `read` may keep answering None."""
+
+    def read(self) -> Values | None:
+        """A measurement that was not given before, or None if the chip has none yet."""
+        raise NotImplementedError
+
+    def rest(self, link: Link, seconds: float) -> None:
+        """Pass the time until the next read. A driver that has news may return early."""
+        link.sleep(seconds)

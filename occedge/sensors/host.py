@@ -1,0 +1,25 @@
+"""Where Linux keeps the hardware. Emulation points these elsewhere."""
+
+import subprocess
+from pathlib import Path
+
+from occedge.errors import SensorError
+
+DEV = Path("/dev")
+IIO = Path("/sys/bus/iio/devices")
+
+
+def not_allowed(node: Path, group: str) -> SensorError:
+    return SensorError(f"this user may not open {node}. Run `sudo adduser $USER {group}` and log in again.")
+
+
+def arecord(arguments: list[str], env: dict[str, str] | None = None) -> "subprocess.CompletedProcess[bytes]":
+    """Run ALSA's recorder. As a child it cannot crash the daemon, and it can be killed if it hangs."""
+    try:
+        return subprocess.run(
+            ["arecord", *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=5, env=env
+        )
+    except FileNotFoundError:
+        raise SensorError("arecord is not installed. Run `sudo apt install alsa-utils`.") from None
+    except subprocess.TimeoutExpired:
+        raise SensorError("the microphone sends no sound. Unplug it and plug it in again.") from None
