@@ -65,6 +65,9 @@ def command(
     """
     from tqdm import tqdm
 
+    from occedge.sensors.host import require_linux
+
+    require_linux()
     from occedge.sensors.calibration import borrowed, recalibrate, store
 
     info = _choose(config, room, sensor)

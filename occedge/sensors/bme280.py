@@ -16,7 +16,7 @@ class Bme280(Driver):
             self._chip = Adafruit_BME280_I2C(bus, bus.address)
         except RuntimeError as error:
             raise SensorError(
-                f"the chip at {bus.address:#04x} is no BME280. It may be a BMP280, which has no humidity sensor."
+                f"the chip at {bus.address:#04x} is no BME280. Fit one; a BMP280 looks the same."
             ) from error
         self._chip.overscan_pressure = OVERSCAN_X1  # a shorter measurement warms the chip less
 

@@ -65,8 +65,8 @@ def recalibrate(driver: Co2Driver, ppm: int, progress: Callable[[int], object]) 
         thirds = [mean(last_minute[start : start + third]) for start in (0, third, 2 * third)]
         if not max(thirds) - min(thirds) <= STEADY_PPM:
             raise SensorError(
-                f"the air is not steady ({min(thirds):.0f} to {max(thirds):.0f} ppm in the last minute), so it "
-                "was not recalibrated. Keep it out of wind and breath, and try again."
+                f"the air is not steady ({min(thirds):.0f} to {max(thirds):.0f} ppm in the last minute), "
+                "so it was not recalibrated. Keep it out of wind and breath, and try again."
             )
         driver.recalibrate(ppm)
     return thirds[-1]

@@ -110,10 +110,10 @@ def _setting_faults(info: SensorInfo) -> Iterator[str]:
         elif value is None and key in chip.needs:
             yield f'type {settings.type} needs "{key}", to say where it is wired.'
         elif value is not None and key in PIN_SETTINGS and value not in FREE_PINS:
-            yield f"{key} = {value} cannot be used. Give a GPIO (BCM) number from 4 to 27, not a header position."
+            yield f"{key} = {value} cannot be used. Give a GPIO number from 4 to 27, not a header position."
     if settings.address is not None and settings.address not in chip.addresses:
         choices = " or ".join(f"{address:#04x}" for address in chip.addresses)
-        yield f"type {settings.type} cannot have address {settings.address:#04x}. Write {choices}, with the 0x."
+        yield f"address {settings.address:#04x} is not one that it can have. Write {choices}, with the 0x."
     if not chip.shortest_s <= info.interval_s <= LONGEST_INTERVAL_S:
         yield f"interval_s must be from {chip.shortest_s:g} to {LONGEST_INTERVAL_S} for type {settings.type}."
 

@@ -9,7 +9,7 @@ class Chip(NamedTuple):
     driver: str
     """The module of this package whose `connect(settings, link)` opens the chip."""
     ranks: Mapping[str, int]
-    """The channels it gives. Where two sensors give the same one, the higher rank serves."""
+    """The channels it gives. Where two sensors give the same one, the lower rank serves."""
     interval_s: float
     shortest_s: float = 0.5
     needs: tuple[str, ...] = ()
@@ -39,25 +39,25 @@ def _dht(rank: int) -> Chip:
 
 def _adc(driver: str, channel: str, **takes: object) -> Chip:
     takes |= {"chip_select": 0, "calibrated": False}
-    return Chip(driver, {channel: 1}, 5, needs=("adc_channel",), takes=takes)
+    return Chip(driver, {channel: 2}, 5, needs=("adc_channel",), takes=takes)
 
 
 def _digital(channel: str, pull: str | None) -> Chip:
     return Chip("digital", {channel: 1}, 10, needs=("pin",), takes={"pull": pull, "invert": False})
 
 
-# CO2 modules warm themselves, and a BME280 does a little, so their temperatures rank low.
+# CO2 modules warm themselves, and a BME280 does a little, so their temperatures come late in the order.
 CHIPS = {
-    "sht4x": _i2c("sht4x", _air(6), 10, 1, 0x44, 0x45, 0x46),
-    "bme280": _i2c("bme280", _air(5), 10, 1, 0x77, 0x76),
-    "dht22": _dht(4),
-    "dht11": _dht(1),
-    "scd30": _i2c("scd30", {"co2": 2, **_air(2)}, 10, 2, 0x61),
-    "scd4x": _i2c("scd4x", {"co2": 1, **_air(3)}, 10, 5, 0x62),
-    "bh1750": _i2c("bh1750", {"light": 2}, 5, 0.5, 0x23, 0x5C),
+    "sht4x": _i2c("sht4x", _air(1), 10, 1, 0x44, 0x45, 0x46),
+    "bme280": _i2c("bme280", _air(2), 10, 1, 0x77, 0x76),
+    "dht22": _dht(3),
+    "dht11": _dht(6),
+    "scd30": _i2c("scd30", {"co2": 1, **_air(5)}, 10, 2, 0x61),
+    "scd4x": _i2c("scd4x", {"co2": 2, **_air(4)}, 10, 5, 0x62),
+    "bh1750": _i2c("bh1750", {"light": 1}, 5, 0.5, 0x23, 0x5C),
     "photoresistor": _adc("photoresistor", "light", invert=False),
     "analog_microphone": _adc("analog_microphone", "sound"),
-    "microphone": Chip("microphone", {"sound": 2}, 5, 2, takes={"device": None, "calibrated": False}),
+    "microphone": Chip("microphone", {"sound": 1}, 5, 2, takes={"device": None, "calibrated": False}),
     "hcsr04": Chip(
         "hcsr04", {"distance": 1}, 2, needs=("trigger_pin", "echo_pin"), takes={"max_distance_m": 4.0}
     ),

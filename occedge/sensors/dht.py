@@ -80,11 +80,16 @@ class PolledDht(Dht):
 
 
 def import_library() -> Any:
-    """adafruit_dht, without two optional modules: they print to stdout, and one takes over SIGTERM."""
+    """adafruit_dht, without two modules that polling does not use.
+
+    They print to stdout, and on a Pi one of them takes over SIGTERM.
+    """
     with _import_lock:
         os.environ.setdefault("BLINKA_SKIP_DEPENDENCY_CHECK", "1")  # else it may ask to install packages
-        hidden = [name for name in ("pulseio", "microcontroller") if name not in sys.modules]
-        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+        # None makes an import fail, which the library allows for; it wants Pin only for annotations.
+        stand_ins: dict[str, Any] = {"pulseio": None, "microcontroller": SimpleNamespace(Pin=object)}
+        hidden = {name: module for name, module in stand_ins.items() if name not in sys.modules}
+        sys.modules.update(hidden)
         try:
             import adafruit_dht
         finally:

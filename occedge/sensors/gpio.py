@@ -33,7 +33,7 @@ def header_chip() -> Path:
             refused = node
     if refused:
         raise host.not_allowed(refused, "gpio")
-    raise SensorError("this machine has no Raspberry Pi header. To try the set-up here, use `run --emulate`.")
+    raise SensorError("there is no Raspberry Pi header here. To try the set-up, use `occedge run --emulate`.")
 
 
 def busy(pin: int) -> SensorBusyError:
@@ -54,7 +54,7 @@ def request_line(pin: int, settings: gpiod.LineSettings, link: Link) -> gpiod.Li
 
 
 def pin_factory() -> Any:
-    """gpiozero's lgpio back end on the right chip. Left to choose, gpiozero falls back with only a warning."""
+    """gpiozero's lgpio back end on the right chip. Left to choose, it falls back with only a warning."""
     global _factory
     with _factory_lock:
         if _factory is None:

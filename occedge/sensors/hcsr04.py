@@ -55,7 +55,9 @@ class Hcsr04(Driver):
         self._trigger.on()
         self._link.cancelled.wait(TRIGGER_S)
         self._trigger.off()
-        answered = self._fell.wait(LONGEST_ECHO_S)
+        answered = self._fell.wait(PING_GAP_S)
+        if not answered and self._rose_at is not None:
+            answered = self._fell.wait(LONGEST_ECHO_S)
         self._link.sleep(PING_GAP_S)
         return self._width_s * SOUND_M_PER_S / 2 if answered else None
 

@@ -1,12 +1,20 @@
 """Where Linux keeps the hardware. Emulation points these elsewhere."""
 
 import subprocess
+import sys
 from pathlib import Path
 
-from occedge.errors import SensorError
+from occedge.errors import ConfigError, SensorError
 
 DEV = Path("/dev")
 IIO = Path("/sys/bus/iio/devices")
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise ConfigError(
+            "The sensor libraries need Linux. Here, try `occedge demo` or `occedge run --simulate`."
+        )
 
 
 def not_allowed(node: Path, group: str) -> SensorError:
