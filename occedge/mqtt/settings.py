@@ -1,6 +1,21 @@
-"""The `[broker]`, `[home_assistant]` and `[[room.input]]` tables of the configuration."""
+"""The `[broker]`, `[home_assistant]` and `[[room.input]]` tables of the configuration, and their checks."""
 
-from msgspec import Struct
+import re
+from collections.abc import Iterable
+from math import isfinite
+from typing import Annotated, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from msgspec import Meta, Struct
+
+from occedge.core.channels import CHANNELS, channel_named
+from occedge.errors import ConfigError, did_you_mean
+
+ROOT = "occedge"
+MAX_NAME_BYTES = 64
+MAX_TOPIC_BYTES = 512
+MAX_INPUTS = 64
+PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
 class BrokerSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -16,6 +31,10 @@ class HomeAssistantSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fi
     discovery: bool = True
     prefix: str = "homeassistant"
 
+    def __post_init__(self) -> None:
+        if fault := topic_fault(self.prefix):
+            raise ValueError(f'"prefix" {fault}')
+
 
 class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     channel: str
@@ -24,3 +43,159 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     field: str | None = None
     on_change: bool | None = None
     availability_topic: str | None = None
+    interval_s: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    invert: bool | None = None
+    calibrated: bool | None = None
+    extra: bool = False
+
+    @property
+    def reports_changes(self) -> bool:
+        if self.on_change is None:
+            return channel_named(self.channel).binary and self.interval_s is None
+        return self.on_change
+
+    @property
+    def inverted(self) -> bool:
+        """Zigbee2MQTT's `contact` is true when shut, and our 1 is open."""
+        return self.field == "contact" if self.invert is None else self.invert
+
+    @property
+    def uncalibrated(self) -> bool:
+        """Few microphones give true decibels, while most light sensors give lux."""
+        return self.channel == "sound" if self.calibrated is None else not self.calibrated
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+    username: str | None = None
+    password: str | None = None
+
+    def __repr__(self) -> str:
+        """The URL without its secrets."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+
+def address_of(url: str) -> Address:
+    """Where a broker URL points. Messages never repeat the URL, which may hold a password.
+
+    >>> address_of("MQTTS://ann:secret@broker.example"), address_of("pi.local:1884")
+    (mqtts://broker.example:8883, mqtt://pi.local:1884)
+    """
+    remedy = "Write it as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS."
+    url = url.strip()
+    try:
+        parts = urlsplit(url if "://" in url else f"mqtt://{url}")
+        host, port = parts.hostname or "", parts.port
+        host.encode("idna")
+    except ValueError:
+        raise ConfigError(f"[broker] url has a host or port that cannot be read. {remedy}") from None
+    if parts.scheme not in PORTS:
+        raise ConfigError(f"[broker] url does not start with mqtt:// or mqtts://. {remedy}")
+    if (
+        not re.fullmatch(r"[\w.:%-]+", host)
+        or port == 0
+        or parts.path.strip("/")
+        or parts.query
+        or parts.fragment
+    ):
+        raise ConfigError(f"[broker] url is not just a host and a port. {remedy}")
+    username, password = (unquote(part) if part else None for part in (parts.username, parts.password))
+    return Address(host, port or PORTS[parts.scheme], parts.scheme == "mqtts", username, password)
+
+
+def room_topic(room: str, leaf: str) -> str:
+    return f"{ROOT}/{room}/{leaf}"
+
+
+def topic_fault(topic: str) -> str | None:
+    """Why `topic` cannot name exactly one topic."""
+    if "+" in topic or "#" in topic:
+        return "holds a wildcard (+ or #). Give one exact topic."
+    if not topic or not topic.isprintable() or len(topic.encode()) > MAX_TOPIC_BYTES:
+        return f"must be 1 to {MAX_TOPIC_BYTES} bytes of printable text."
+    return None
+
+
+def check_room_name(name: str) -> None:
+    """A room's name is one level of a topic, and the name of a folder."""
+    if not name.strip() or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
+        raise ConfigError(
+            f'A room name must be 1 to {MAX_NAME_BYTES} bytes of printable text, such as "lab".'
+        )
+    if (usable := re.sub(r"[/+#]", "-", name).strip().lstrip(". ")) != name:
+        raise ConfigError(
+            f'The room name "{name}" cannot be part of a topic or a folder: it may not hold /, + or #, '
+            f'start with a dot, or have spaces around it. Use a name such as "{usable.strip("-") or "lab"}".'
+        )
+
+
+def check_broker(settings: BrokerSettings) -> None:
+    """Opens no file, since commands that never connect may not be allowed to read the secrets."""
+    address = address_of(settings.url)
+    for key in ("ca_file", "cert_file", "key_file"):
+        if getattr(settings, key) and not address.tls:
+            raise ConfigError(f'[broker] has "{key}", but its url is not encrypted. Start it with mqtts://.')
+    if settings.key_file and not settings.cert_file:
+        raise ConfigError('[broker] has "key_file" without "cert_file". Add the certificate of that key.')
+    if (settings.password_file or address.password) and not (settings.username or address.username):
+        raise ConfigError('[broker] has a password but no "username". Add one.')
+
+
+def check_inputs(inputs: Iterable[InputSettings]) -> None:
+    inputs = list(inputs)
+    if len(inputs) > MAX_INPUTS:
+        raise ConfigError(f"A room may have {MAX_INPUTS} [[room.input]] tables, not {len(inputs)}.")
+    names = input_names(inputs)
+    for number, (each, name) in enumerate(zip(inputs, names, strict=True), 1):
+        fault = _input_fault(each)
+        if names.index(name) < number - 1:
+            fault = f'the name "{name}" is taken. Give each input its own.'
+        if fault:
+            raise ConfigError(f"[[room.input]] number {number}: {fault}")
+
+
+def input_names(inputs: Iterable[InputSettings], taken: Iterable[str] = ()) -> list[str]:
+    """Each input's own name, or else one made from its channel.
+
+    >>> input_names([InputSettings(channel="motion", topic="a"), InputSettings(channel="motion", topic="b")])
+    ['motion', 'motion_2']
+    """
+    inputs = list(inputs)
+    used = {*taken, *(each.name for each in inputs)}
+    names = []
+    for each in inputs:
+        name, number = each.name or each.channel, 1
+        while not each.name and name in used:
+            number += 1
+            name = f"{each.channel}_{number}"
+        used.add(name)
+        names.append(name)
+    return names
+
+
+def _input_fault(each: InputSettings) -> str | None:
+    if each.channel not in CHANNELS and not each.extra:
+        return (
+            f'there is no channel "{each.channel}". {did_you_mean(each.channel, CHANNELS)} '
+            "For another quantity, such as the weather, add extra = true."
+        )
+    if not re.fullmatch(r"\w{1,64}", each.channel) or each.channel in ("time", "occupied", "occupants"):
+        return f'"{each.channel}" cannot name a quantity. Use a word such as "outdoor_temperature".'
+    for key, topic in (("topic", each.topic), ("availability_topic", each.availability_topic)):
+        if topic is not None and (fault := topic_fault(topic)):
+            return f'"{key}" {fault}'
+    if not (isfinite(each.scale) and isfinite(each.offset) and each.scale):
+        return '"scale" and "offset" must be finite, and "scale" not 0.'
+    if channel_named(each.channel).binary:
+        if (each.scale, each.offset) != (1, 0):
+            return f'{each.channel} is on or off, so it takes no "scale" or "offset". Try invert = true.'
+    elif each.invert:
+        return '"invert" is for motion, window and door. Use "scale" and "offset".'
+    if each.calibrated is not None and each.channel not in ("light", "sound"):
+        return '"calibrated" is for light and sound. Remove it.'
+    return None

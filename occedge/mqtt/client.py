@@ -1,0 +1,92 @@
+"""A paho client set up from the `[broker]` table, and the fix for each way it can fail."""
+
+import os
+import socket
+import ssl
+from pathlib import Path
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from occedge.errors import ConfigError
+from occedge.mqtt.settings import BrokerSettings, address_of
+
+CREDENTIAL = "broker-password"
+MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit
+
+
+def new_client(settings: BrokerSettings, client_id: str, *, mqtt5: bool) -> Client:
+    """A client with TLS and login set, not yet connected. Raises ConfigError if a file cannot be used."""
+    address = address_of(settings.url)
+    protocol = MQTTProtocolVersion.MQTTv5 if mqtt5 else MQTTProtocolVersion.MQTTv311
+    client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
+    if username := settings.username or address.username:
+        client.username_pw_set(username, address.password or _password(settings))
+    if address.tls:
+        client.tls_set_context(_tls_context(settings))
+    return client
+
+
+def explain_error(error: OSError) -> str:
+    """Why a connection could not be opened, and what to do."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return (
+            f"its certificate is not trusted ({error.verify_message.rstrip('.')}). "
+            'Check "ca_file", the host name in the url, and this machine\'s clock.'
+        )
+    if isinstance(error, ssl.SSLError | ConnectionResetError):
+        return 'TLS failed. Check that this port speaks TLS, and whether it needs "cert_file".'
+    if isinstance(error, socket.gaierror):
+        return "its name cannot be found. Check the url and the network."
+    reason = (error.strerror or "no answer").lower()
+    return f"{reason}. Check that the broker is running and listens on that address."
+
+
+def explain_refusal(reason: ReasonCode) -> str:
+    if reason in ("Not authorized", "Bad user name or password"):
+        return 'it refused the login. Check "username" and the password, or the client certificate.'
+    return f"it refused the connection ({reason}). See the broker's log."
+
+
+def explain_silence(settings: BrokerSettings) -> str:
+    if address_of(settings.url).tls:
+        return 'it hung up before answering. Check whether it needs a client certificate ("cert_file").'
+    return "it did not answer as an MQTT broker. If that port speaks TLS, start the url with mqtts://."
+
+
+def _password(settings: BrokerSettings) -> str | None:
+    if settings.password_file:
+        path = Path(settings.password_file)
+    elif (folder := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(folder, CREDENTIAL).exists():
+        path = Path(folder, CREDENTIAL)
+    else:
+        return None
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_PASSWORD_BYTES + 1)
+        lines = content.decode("utf-8-sig").strip("\r\n").splitlines()
+    except OSError as error:
+        raise ConfigError(f'{path}: {error.strerror}. Check "password_file" and who may read it.') from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save the password in that encoding.") from None
+    if len(lines) > 1 or len(content) > MAX_PASSWORD_BYTES:
+        raise ConfigError(f"{path} holds more than a password. Put the password alone, on one line.")
+    return lines[0] if lines else None
+
+
+def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
+    """Always verifies the chain and the host name: against `ca_file`, or else the system's authorities."""
+    files = f'"ca_file" ({settings.ca_file})'
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            files = f'"cert_file" ({settings.cert_file}) or its key'
+            # An empty passphrase makes an encrypted key fail, where none would make OpenSSL prompt.
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+    except OSError as error:
+        reason = "it is not what was expected" if isinstance(error, ssl.SSLError) else error.strerror
+        raise ConfigError(
+            f"[broker] {files} cannot be used: {reason}. Give a readable PEM file with no passphrase."
+        ) from None
+    return context

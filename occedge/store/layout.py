@@ -1,0 +1,72 @@
+"""Where each room's files are. Minutes that were not measured have folders of their own."""
+
+import os
+import time
+from pathlib import Path
+from typing import Literal, get_args
+
+from occedge.errors import InputError, did_you_mean
+
+Origin = Literal["live", "simulated", "emulated", "replayed"]
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+HISTORY = "history.db"
+CHECKPOINT = "learned.json"
+SET_ASIDE = ".damaged-"
+NOT_LIVE = "-sim"
+
+
+def history_path(state_dir: Path | str, room: str, origin: Origin = "live") -> Path:
+    """The database of one room's minutes of one origin.
+
+    >>> str(history_path("state", "lab")), str(history_path("state", "lab", "simulated"))
+    ('state/lab/history.db', 'state/lab/simulated/history.db')
+    """
+    return Path(state_dir, room, "" if origin == "live" else origin, HISTORY)
+
+
+def find_history(state_dir: Path | str, room: str | None = None, origin: Origin | None = None) -> Path:
+    """An existing history: of the only room unless one is named, and the live one if there is a choice."""
+    names = sorted(entry.name for entry in Path(state_dir).iterdir()) if Path(state_dir).is_dir() else []
+    found: dict[str, Path] = {}
+    for name in names:
+        for each in [origin] if origin else ORIGINS:
+            if (path := history_path(state_dir, name, each)).is_file():
+                found.setdefault(name, path)
+    if not found:
+        what = f"{origin} history" if origin else "history"
+        raise InputError(f"{state_dir} holds no {what}. Give the daemon's folder with --state-dir.")
+    if room is None:
+        live = [name for name, path in found.items() if path == history_path(state_dir, name)]
+        if len(choices := live or list(found)) > 1:
+            raise InputError(f"{state_dir} holds several rooms. Pick one with --room: {', '.join(choices)}.")
+        room = choices[0]
+    if origin not in (None, "live") and room not in found:
+        room += NOT_LIVE
+    if room not in found:
+        raise InputError(f'{state_dir} has no history for "{room}". {did_you_mean(room, found)}')
+    return found[room]
+
+
+def set_aside(path: Path) -> Path:
+    """Rename a damaged file, with any SQLite side files, so that it can still be examined."""
+    aside = path.with_name(f"{path.name}{SET_ASIDE}{time.time_ns()}")
+    # The main file goes last: a log left behind must never meet a new database.
+    for suffix in ("-wal", "-shm", ""):
+        if (each := Path(f"{path}{suffix}")).exists():
+            each.rename(f"{aside}{suffix}")
+    return aside
+
+
+def replace_durably(path: Path, content: bytes) -> None:
+    """Write a file so that a power cut leaves either the old one or the new one."""
+    draft = path.with_name(path.name + ".new")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
