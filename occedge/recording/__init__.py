@@ -1,40 +1,22 @@
-"""The one reader of recordings, which every command uses."""
+"""The one reader of recordings, which every command uses.
 
-import csv
-from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+A CSV file goes through `source` (bytes to lines), `table` (lines to cells), `parse` (cells to numbers on disk)
+and `csvfile` (time order and units). The first two, with `times`, `timecolumn` and `clock`, know nothing of
+sensors and can read any table.
+"""
+
+from collections.abc import Sequence
+from datetime import tzinfo
 from pathlib import Path
 
-from occedge.core.channels import CHANNELS
 from occedge.recording.base import Notice, Recording, Row
-from occedge.text import stream_text
+from occedge.recording.choices import Wishes
+from occedge.recording.csvfile import CsvRecording
+from occedge.recording.parse import Parser
+from occedge.recording.source import Source
 from occedge.zones import zone_named
 
 __all__ = ["Notice", "Recording", "Row", "open_recording"]
-
-
-class _Plain(Recording):
-    def __init__(self, path: Path, zone: tzinfo, extras: Sequence[str]) -> None:
-        super().__init__(path, zone, wall_time=True)
-        with path.open("rb") as file:
-            header, *rows = csv.reader(stream_text(file, path))
-        names = [{"date": "time", "occupancy": "occupied"}.get(n.lower(), n.lower()) for n in header]
-        self.channels = tuple(name for name in names if name in CHANNELS or name in extras)
-        self.labelled = "occupied" in names or "occupants" in names
-        self._rows = []
-        for row in rows:
-            cells = {name: cell for name, cell in zip(names, row[-len(names) :], strict=True) if cell}
-            moment = datetime.fromisoformat(cells["time"])
-            self.wall_time = moment.tzinfo is None
-            count = int(float(cells["occupants"])) if "occupants" in cells else None
-            label = float(cells["occupied"]) if "occupied" in cells else count
-            values = {name: float(cells[name]) for name in self.channels if name in cells}
-            at = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-            self._rows.append(Row(at, values, None if label is None else label > 0, count))
-        self.start, self.end = self._rows[0].at, self._rows[-1].at
-
-    def rows(self) -> Iterator[Row]:
-        return iter(self._rows)
 
 
 def open_recording(
@@ -49,5 +31,17 @@ def open_recording(
     where: Sequence[str] = (),
     room: str | None = None,
 ) -> Recording:
-    """Open a CSV file of readings."""
-    return _Plain(Path(path), zone if isinstance(zone, tzinfo) else zone_named(zone), extras)
+    """Open a CSV file, a pipe (`-` is standard input), a history database, or a state folder's `room`.
+
+    `columns`, `dates`, `decimal` and `where` are the flags of those names. `extras` names further columns to
+    carry beside the channels. `notice` is told how the file was understood. Whatever is wrong with a file is
+    raised here, and not while its rows are read.
+    """
+    path = Path(path)
+    zone = zone_named(zone) if isinstance(zone, str) else zone
+    wishes = Wishes(columns, extras)
+    zone = zone or zone_named(None)
+    with Source(path, notice) as source:
+        parser = Parser(source, wishes, where, decimal)
+        parser.run(zone, dates)
+        return CsvRecording(parser, zone)

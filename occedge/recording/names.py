@@ -1,0 +1,201 @@
+"""What a column's name says it holds. Only the name counts, so no later value changes how a row is read."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from occedge.core.channels import CHANNELS
+
+OCCUPIED, OCCUPANTS = LABELS = ("occupied", "occupants")
+VOC = "voc"
+SWITCHES = frozenset(name for name, channel in CHANNELS.items() if channel.binary)
+
+
+def _each(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_QUANTITIES = {
+    "co2": _each(
+        "co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid kohlenstoffdioxid dioxyde dioxido"
+    ),
+    "temperature": _each("temperature temp tmp temperatur temperatura temperatuur atmp tempc tempf airtemp"),
+    "humidity": _each(
+        "humidity hum humid rh rhum relhum relativehumidity feuchte feuchtigkeit luftfeuchte luftfeuchtigkeit "
+        "humidite humedad umidita luchtvochtigheid"
+    ),
+    "light": _each("light lux illuminance illumination luminosity brightness helligkeit ldr photoresistor"),
+    "sound": _each("sound noise spl sla laeq loudness mic microphone decibel decibels db dba dbfs larm"),
+    "distance": _each("distance dist ultrasonic sonar"),
+    "motion": _each("motion pir movement bewegung"),
+    "window": _each("window fenster fenetre"),
+    "door": _each("door tur porte"),
+    OCCUPIED: _each("occupied occupancy presence"),
+    OCCUPANTS: _each("occupants occupant people persons person headcount human humans"),
+    VOC: _each("voc tvoc"),
+}
+_QUANTITY_OF = {word: quantity for quantity, words in _QUANTITIES.items() for word in words}
+
+# The first unit whose words appear wins, so "relative dB" is relative.
+UNIT_WORDS = {
+    "temperature": {
+        "°F": _each("f degf fahrenheit tempf"),
+        "K": _each("k kelvin"),
+        "°C": _each("c degc celsius tempc"),
+    },
+    "humidity": {"%": _each("% percent pct"), "fraction": _each("fraction")},
+    "co2": {"ppm": _each("ppm"), "ppb": _each("ppb"), "%": _each("% percent")},
+    "light": {
+        "lux": _each("lux lx"),
+        "fc": _each("fc footcandles"),
+        "%": _each("% percent pct"),
+        "V": _each("v volt volts voltage"),
+        "relative": _each("relative uncalibrated raw adc analog counts ldr photoresistor mv"),
+    },
+    "sound": {
+        "dBFS": _each("dbfs relative uncalibrated"),
+        "dB": _each("db dba dbc spl decibel decibels laeq sla"),
+        "amplitude": _each("amplitude raw adc analog counts rms v mv volt volts voltage %"),
+    },
+    "distance": {
+        "mm": _each("mm"),
+        "cm": _each("cm"),
+        "m": _each("m metres meters"),
+        "ft": _each("ft feet"),
+        "in": _each("in inch inches"),
+    },
+    **{name: {"inverted": _each("inverted closed shut close")} for name in SWITCHES},
+    OCCUPIED: {"inverted": _each("inverted")},
+}
+
+_ELSEWHERE = _each(
+    "outdoor outdoors outside out ext exterior aussen weather forecast cpu gpu soc chip processor board "
+    "object surface supply return exhaust duct water soil fridge freezer boiler radiator"
+)
+_DERIVED = _each(
+    "dew dewpoint feels apparent setpoint set target slope ratio absolute abs specific delta diff rate trend "
+    "min max minimum maximum std stddev threshold limit alarm offset calibration color colour index sensitivity "
+    "timeout delay tamper lock battery rssi signal linkquality power energy error unit units id pm radon fossil "
+    "emission emissions predicted prediction probability estimated estimate low high capacity interval"
+)
+_FROM_VOC = _each("eco2 co2eq co2e e eq equivalent equiv ccs sgp ens bme bsec")
+_COUNT = _each("count number num n no total")
+_FILLER = _each(
+    "relative carbon level value sensor mean avg average last concentration state status open deg"
+)
+# Chips made to measure the air beat those that report their own warmth as a by-product.
+_RANKS = {
+    0: _each("sht aht htu hdc si ds"),
+    1: _each("dht am room air indoor inside"),
+    3: _each("bmp bme scd mlx rtc"),
+}
+_TIME_WORDS = _each(
+    "time timestamp datetime date recorded ts epoch unix unixtime changed updated created measured utc "
+    "zeit datum uhrzeit zeitstempel heure fecha hora tijd"
+)
+
+
+class Meaning(NamedTuple):
+    """`role` is a channel, a label or an extra quantity; None leaves the column out, for `reason`."""
+
+    role: str | None = None
+    unit: str | None = None
+    rank: tuple[int, ...] = ()
+    """Of several columns with one role, the lowest serves."""
+    reason: str = ""
+    perhaps: str = ""
+    """The role that a skipped column might have."""
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """
+    >>> words_of("S1_TempF (°F)"), words_of("CO₂ppm")
+    (('s', '1', 'temp', 'f', 'f'), ('co2', 'ppm'))
+    """
+    name = "".join(
+        c for c in unicodedata.normalize("NFKD", name[:200].replace("º", "°")) if not unicodedata.combining(c)
+    )
+    name = (
+        re.sub(r"(?i:co[ _]?2)(?!\d)", "CO2", name)
+        .replace("dB", " db")
+        .replace("mV", " mv")
+        .replace("LAeq", "laeq")
+    )
+    name = re.sub(r"(?<=[a-z])(?<! db)(?=[A-Z])", " ", name).lower()
+    return tuple(re.findall(r"co2(?:eq?(?![a-z]))?|[a-z]+|\d+|%", name))
+
+
+def is_time_name(name: str) -> bool:
+    return words_of(name) == ("t",) or not _TIME_WORDS.isdisjoint(words_of(name))
+
+
+def unit_in(role: str, text: str) -> str | None:
+    """The unit of `role` that `text` names.
+
+    >>> unit_in("temperature", "TEMP °F"), unit_in("distance", "Distance in m")
+    ('°F', 'm')
+    """
+    words = words_of(text)
+    # In "Room F temperature" the letter is not a unit: a short one comes after the quantity.
+    after = next((i for i, word in enumerate(words) if _QUANTITY_OF.get(word) == role), 0)
+    found = {*words[after:], *(word for word in words if len(word) > 2)}
+    return next((unit for unit, names in UNIT_WORDS.get(role, {}).items() if names & found), None)
+
+
+def meaning_of(name: str, *, entity: bool = False) -> Meaning:
+    """What a column holds, or with `entity`, a Home Assistant entity.
+
+    >>> meaning_of("Temperature(°F)")[:2], meaning_of("door_closed")[:2], meaning_of("HumidityRatio").role
+    (('temperature', '°F'), ('door', 'inverted'), None)
+    """
+    words = words_of(name)
+    roles = _roles(name, entity)
+    if not roles:
+        return Meaning()
+    role, present = roles[-1], set(words)
+    if reason := _doubt(roles, present, entity):
+        return Meaning(reason=reason, perhaps="motion" if "presence" in present else role)
+    unit = unit_in(role, name)
+    known = _FILLER.union(_QUANTITIES[role], *UNIT_WORDS.get(role, {}).values())
+    chip = min((rank for rank, chips in _RANKS.items() if chips & present), default=2)
+    others = len(present - known)
+    return Meaning(role, unit, (others > 0, role == "light" and unit != "lux", chip, 0 if entity else others))
+
+
+def _roles(name: str, entity: bool) -> list[str]:
+    words = words_of(name)
+    roles = [_QUANTITY_OF[word] for word in words if word in _QUANTITY_OF]
+    if not roles and words[:1] == ("t",) and unit_in("temperature", name):
+        return ["temperature"]
+    if entity:
+        # An entity's name ends with what it measures, and its "occupancy" is a detector, not the truth.
+        domain = name.partition(".")[0] if "." in name else ""
+        if domain == "binary_sensor":
+            roles = ["motion" if role == OCCUPIED else role for role in roles]
+            return [role for role in roles[-1:] if role in SWITCHES]
+        return [role for role in roles[-1:] if domain in ("sensor", "") and role not in {*SWITCHES, *LABELS}]
+    if OCCUPANTS in roles or (OCCUPIED in roles and _COUNT.intersection(words)):
+        return [OCCUPANTS]
+    roles = list(dict.fromkeys(roles))
+    measured = [role for role in roles if role not in SWITCHES] or roles
+    with_unit = [role for role in measured if unit_in(role, name)]
+    return with_unit if len(with_unit) == 1 else measured
+
+
+def _doubt(roles: list[str], words: set[str], entity: bool) -> str:
+    role = roles[-1]
+    if len(roles) > 1:
+        return f"could be {' or '.join(roles)}"
+    if role == "co2" and words & _FROM_VOC:
+        return "is estimated from VOCs, which is not CO2"
+    if words & _ELSEWHERE:
+        return "does not seem to be measured in the room's air"
+    if words & _DERIVED or ("pressure" in words and role != "sound") or (entity and "voltage" in words):
+        return f"does not seem to be plain {role}"
+    if not entity and "presence" in words:
+        return "could be a detector (motion) or the truth (occupied)"
+    if not entity and role in SWITCHES and "contact" in words:
+        return f"could be 1 when open or, as {role}:inverted, when closed"
+    return ""

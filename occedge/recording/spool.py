@@ -1,0 +1,156 @@
+"""Columns of numbers kept on disk, so that a file is parsed once, and sorted, in flat memory."""
+
+import tempfile
+import weakref
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from math import inf, nan
+from operator import gt, itemgetter, lt
+from struct import Struct
+from threading import Lock
+from typing import NamedTuple
+
+BLOCK_ROWS = 1024
+SORT_IN_MEMORY_CELLS = 100_000
+
+Columns = Sequence[Sequence[float]]
+"""Times, then one column for each quantity. NaN is a missing value."""
+
+
+class Disk:
+    """A scratch file that several spools share. It stays in memory while it is small."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max_size=1 << 20)  # noqa: SIM115
+        self._lock = Lock()
+        weakref.finalize(self, self._file.close)
+
+    def write(self, data: bytes) -> int:
+        with self._lock:
+            place = self._file.seek(0, 2)
+            self._file.write(data)
+        return place
+
+    def read(self, place: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(place)
+            return self._file.read(size)
+
+
+class _Stored(NamedTuple):
+    place: int
+    rows: int
+    low: float
+    high: float
+
+
+class Spool:
+    """Rows of a time and `width` values.
+
+    >>> spool = Spool(Disk(), 1)
+    >>> spool.add([[60, 0], [500, 400]])
+    >>> [list(column) for column in next(spool.in_order())]
+    [[0.0, 60.0], [400.0, 500.0]]
+    """
+
+    def __init__(self, disk: Disk, width: int) -> None:
+        self._disk, self._width = disk, width
+        self._stored: list[_Stored] = []
+        self._open = [array("d") for _ in range(width + 1)]
+        self._last = nan
+        self.rows = self.forwards = self.backwards = 0
+        self.start, self.end = inf, -inf
+
+    def add(self, columns: Columns) -> None:
+        if not (times := columns[0]):
+            return
+        before = [self._last, *times]
+        self.forwards += sum(map(lt, before, times))
+        self.backwards += sum(map(gt, before, times))
+        self.rows += len(times)
+        self._last = times[-1]
+        for held, column in zip(self._open, columns, strict=True):
+            held.extend(column if isinstance(column, array) else array("d", column))
+        if len(self._open[0]) >= BLOCK_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if times := self._open[0]:
+            place = self._disk.write(b"".join(column.tobytes() for column in self._open))
+            low, high = min(times), max(times)
+            self._stored.append(_Stored(place, len(times), low, high))
+            self.start, self.end = min(self.start, low), max(self.end, high)
+            self._open = [array("d") for _ in self._open]
+
+    def blocks(self, *, reverse: bool = False) -> Iterator[Columns]:
+        """The rows as they were added, or the other way round."""
+        self.flush()
+        for stored in self._stored[:: -1 if reverse else 1]:
+            columns = self._load(stored)
+            yield [column[::-1] for column in columns] if reverse else columns
+
+    def in_order(self) -> Iterator[Columns]:
+        """The rows by time, equal times as they were added. Only blocks that overlap are sorted together."""
+        if not self.backwards:
+            yield from self.blocks()
+            return
+        self.flush()
+        group: list[_Stored] = []
+        high = -inf
+        for stored in sorted(self._stored, key=lambda stored: stored.low):
+            if group and stored.low > high:
+                yield from self._sorted(group)
+                group = []
+            group.append(stored)
+            high = max(high, stored.high)
+        yield from self._sorted(group)
+
+    def _sorted(self, group: list[_Stored]) -> Iterator[Columns]:
+        rows = (row for stored in sorted(group) for row in zip(*self._load(stored), strict=True))
+        if sum(stored.rows for stored in group) * (self._width + 1) <= SORT_IN_MEMORY_CELLS:
+            ordered = iter(sorted(rows, key=itemgetter(0)))
+        else:
+            ordered = self._sorted_on_disk(rows)
+        while batch := list(islice(ordered, BLOCK_ROWS)):
+            yield list(zip(*batch, strict=True))
+
+    def _sorted_on_disk(self, rows: Iterable[tuple[float, ...]]) -> Iterator[tuple[float, ...]]:
+        import sqlite3
+
+        packed = Struct(f"{self._width + 1}d")
+        with closing(sqlite3.connect("")) as scratch:  # no name: a temporary file
+            scratch.execute("CREATE TABLE rows (at REAL, data BLOB)")
+            scratch.executemany(
+                "INSERT INTO rows VALUES (?, ?)", ((row[0], packed.pack(*row)) for row in rows)
+            )
+            for (data,) in scratch.execute("SELECT data FROM rows ORDER BY at, rowid"):
+                yield packed.unpack(data)
+
+    def _load(self, stored: _Stored) -> Columns:
+        rows = stored.rows
+        cells = array("d", self._disk.read(stored.place, 8 * rows * (self._width + 1)))
+        return [cells[start : start + rows] for start in range(0, len(cells), rows)]
+
+
+def without_repeats(blocks: Iterable[Columns]) -> Iterator[Columns]:
+    """Sorted rows less exact copies. Different readings with one time, as when seconds are left out, all stay."""
+    last = -inf
+    seen: set[bytes] = set()
+    for columns in blocks:
+        times = columns[0]
+        packed = Struct(f"{len(columns)}d")
+        if all(map(lt, [last, *times], times)):
+            last, seen = times[-1], {packed.pack(*(column[-1] for column in columns))}
+            yield columns
+            continue
+        kept = []
+        for row in zip(*columns, strict=True):
+            if row[0] != last or len(seen) > BLOCK_ROWS:
+                last, seen = row[0], set()
+            if (key := packed.pack(*row)) not in seen:
+                seen.add(key)
+                kept.append(row)
+        if kept:
+            yield list(zip(*kept, strict=True))
