@@ -1,4 +1,7 @@
-"""The tables of `occedge.toml`."""
+"""The tables of `occedge.toml`.
+
+A setting called `model`, or ending in `_file` or `_dir`, is a path, taken from the file's own folder.
+"""
 
 from typing import Annotated, Literal
 
@@ -7,9 +10,11 @@ from msgspec import Meta, Struct, field
 from occedge.mqtt.settings import BrokerSettings, HomeAssistantSettings, InputSettings
 from occedge.sensors.settings import SensorSettings
 
+VERSION = 1
+
 
 class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    name: str
+    name: str = "room"
     kind: Literal["workplace", "home"] = "workplace"
     timezone: str | None = None
     volume_m3: Annotated[float, Meta(ge=1, le=1e6)] | None = None
@@ -24,7 +29,7 @@ class HistorySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    version: int = 1
+    version: Annotated[int, Meta(ge=1, le=VERSION)] = VERSION
     state_dir: str | None = None
     broker: BrokerSettings = BrokerSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
