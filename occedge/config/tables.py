@@ -72,7 +72,7 @@ def paths_in(table: Struct) -> Iterator[tuple[str, Path]]:
                 yield field.encode_name, Path(item)
 
 
-def read_tables(document: dict[str, Any], schema: type[T], folder: Path) -> T:
+def read_tables(document: dict[str, Any], schema: type[T], folder: Path, place: str = "the top level") -> T:
     """`document` as a `schema`, with paths made absolute from `folder`.
 
     Letter case, and hyphens for underscores, do not matter in the names of settings.
@@ -84,7 +84,7 @@ def read_tables(document: dict[str, Any], schema: type[T], folder: Path) -> T:
     Traceback (most recent call last):
     occedge.errors.ConfigError: [room] has no setting "volume". Did you mean "volume_m3"?
     """
-    return _Reader(schema, folder).table(document, schema, "", "the top level")
+    return _Reader(schema, folder).table(document, schema, "", place)
 
 
 class _Reader:

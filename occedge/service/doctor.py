@@ -1,0 +1,183 @@
+"""Checks a set-up from the sensors to the broker, without disturbing a daemon that is running.
+
+A running daemon holds the GPIO lines and the microphone, so its sensors are not opened: what it last
+stored about them is shown instead.
+"""
+
+import fcntl
+import os
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from occedge.config.load import SYSTEM_CONFIG
+from occedge.config.schema import Config, RoomSettings
+from occedge.core.channels import channel_named
+from occedge.errors import InputError
+from occedge.models import load_model
+from occedge.mqtt.link import try_broker
+from occedge.mqtt.settings import input_names
+from occedge.sensors.catalog import SensorInfo, describe
+from occedge.sensors.probe import probe_i2c
+from occedge.sensors.sampler import read_once
+from occedge.service import host_checks
+from occedge.service.finding import Finding, attempt
+from occedge.store.history import history_path, read_minutes, room_facts
+from occedge.store.layout import SET_ASIDE
+
+RECENT_S = 180
+
+
+def examine(config: Config, file: Path | None) -> Iterator[Finding]:
+    """Each finding as soon as it is known. `file` is where `config` came from."""
+    assert config.state_dir is not None
+    yield host_checks.system()
+    if file:
+        yield Finding("ok", "configuration", str(file))
+    else:
+        yield Finding("warn", "configuration", "there is none. Write one with `sudo occedge init`.")
+    unit_text = None
+    if file and file.resolve() == SYSTEM_CONFIG.resolve():
+        unit_text = host_checks.installed_unit()
+        yield host_checks.service(unit_text)
+    yield host_checks.clock()
+    yield host_checks.disk(Path(config.state_dir))
+    yield from host_checks.buses(
+        [info for room in config.rooms for info in describe(room.sensors)], unit_text
+    )
+    for room in config.rooms:
+        prefix = f"{room.name}: " if len(config.rooms) > 1 else ""
+        for finding in _room(config, room, history_path(config.state_dir, room.name)):
+            yield finding._replace(subject=prefix + finding.subject)
+
+
+def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding]:
+    yield attempt("broker", partial(try_broker, config.broker, room.name))
+    yield attempt("model", partial(_model, room.model))
+    sensors = describe(room.sensors)
+    inputs = input_names(room.inputs, taken=[info.name for info in sensors])
+    if not sensors and not inputs:
+        yield _no_sensors()
+    elif (held := _is_held(history.parent)) is None:
+        says = f"not read, since only the group occedge may see in {history.parent} whether they are in use."
+        yield Finding("warn", "sensors", says)
+    elif held:
+        yield from _as_stored(history, [*(info.name for info in sensors), *inputs])
+    else:
+        yield from (attempt(info.name, partial(_reading, info)) for info in sensors)
+        for name, each in zip(inputs, room.inputs, strict=True):
+            yield Finding(
+                "warn", name, f"{each.topic} is checked only while the daemon runs. Start it first."
+            )
+    channels = {channel for info in sensors for channel in info.ranks} | {
+        each.channel for each in room.inputs
+    }
+    if "co2" in channels and room.volume_m3 is None:
+        yield Finding(
+            "warn", "head count", "there is none without the room's volume. Set volume_m3 in [room]."
+        )
+    if os.access(history.parent, os.R_OK) and (damaged := sorted(history.parent.glob(f"*{SET_ASIDE}*"))):
+        says = f"{damaged[0]} was set aside and can be deleted. If more appear, change the card."
+        yield Finding("warn", "history", says)
+
+
+def _model(path: str | None) -> str:
+    load_model(Path(path) if path else None)
+    return path or "the default 4PL"
+
+
+def _no_sensors() -> Finding:
+    found = ", ".join(sensor.type for sensor in probe_i2c())
+    if found:
+        return Finding(
+            "FAIL", "sensors", f"none is set up, but I2C has {found}. Run `sudo occedge init --force`."
+        )
+    return Finding(
+        "FAIL",
+        "sensors",
+        "none is set up, and nothing answers on I2C. Check the wiring and turn I2C on with "
+        "`sudo raspi-config nonint do_i2c 0`, or add a [[room.sensor]] or [[room.input]] table.",
+    )
+
+
+def _is_held(folder: Path) -> bool | None:
+    """Whether a daemon has this room open, which it shows by locking the room's folder. None: cannot tell."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except PermissionError:
+        return None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def _as_stored(history: Path, names: Sequence[str]) -> Iterator[Finding]:
+    now = time.time()
+    try:
+        latest = deque(read_minutes(history, now - RECENT_S, now + 60), maxlen=1)
+        relative = frozenset(room_facts(history).uncalibrated)
+    except InputError as error:
+        yield Finding("warn", "sensors", str(error))
+        return
+    if not latest:
+        says = (
+            "the daemon has stored no recent minute. Try again in a minute, then see `journalctl -u occedge`."
+        )
+        yield Finding("warn", "sensors", says)
+        return
+    minute = latest[0]
+    for name in names:
+        health = minute.sensors.get(name)
+        if health is None:
+            yield Finding(
+                "warn", name, "the daemon does not know it yet. Run `sudo systemctl restart occedge`."
+            )
+        else:
+            yield (
+                Finding("ok", name, "the daemon is reading it")
+                if health == "ok"
+                else Finding("FAIL", name, health)
+            )
+    if minute.occupied is None:
+        yield Finding(
+            "FAIL", "room", "unknown, since no usable reading reaches the daemon. See to the sensors."
+        )
+    else:
+        state = "occupied" if minute.occupied else "vacant"
+        yield Finding(
+            "ok",
+            "room",
+            f"{state} {max(0, now - minute.at):.0f} s ago, with {_shown(minute.fresh, relative)}",
+        )
+
+
+def _reading(info: SensorInfo) -> str:
+    values = read_once(info)
+    for name, value in values.items():
+        if not (channel := channel_named(name)).low <= value <= channel.high:
+            raise InputError(
+                f"{_shown({name: value})} is impossible. Check its type, offset, scale and wiring."
+            )
+    return _shown(values, info.uncalibrated)
+
+
+def _shown(values: Mapping[str, float], uncalibrated: frozenset[str] = frozenset()) -> str:
+    """Readings in words; an uncalibrated one has no unit.
+
+    >>> _shown({"co2": 612.04, "sound": -41.0, "motion": 1}, frozenset({"sound"}))
+    'co2 612 ppm, sound -41 (relative), motion 1'
+    """
+    parts = []
+    for name, value in values.items():
+        channel = channel_named(name)
+        unit = "(relative)" if name in uncalibrated else channel.unit
+        parts.append(f"{name} {round(value, channel.digits):g} {unit}".rstrip())
+    return ", ".join(parts)
