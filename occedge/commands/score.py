@@ -20,9 +20,15 @@ HEADER = "time,occupied,probability,occupants,occupants_low,occupants_high,air_c
 @_options.model
 @_options.volume
 @_options.room_kind
+@_options.room
 @_reading.options
 def command(
-    file: Path, model: Path | None, volume: float | None, room_kind: str | None, reading: _reading.Reading
+    file: Path,
+    model: Path | None,
+    volume: float | None,
+    room_kind: str | None,
+    room: str | None,
+    reading: _reading.Reading,
 ) -> None:
     """Score each minute of a recording, as CSV.
 
@@ -30,13 +36,17 @@ def command(
     up to its own time, and an empty cell means unknown. The head count needs the room's volume.
     """
     from occedge.models import load_model
+    from occedge.recording.progress import progress
 
     scorer = load_model(model)
-    recording = reading.open(file)
+    recording = reading.open(file, room=room)
     estimates = recording.new_room(scorer, kind=room_kind, volume_m3=volume).replay(recording.samples())
     sys.stdout.write(HEADER)
-    while batch := list(islice(estimates, 256)):
-        sys.stdout.write("".join([_line(recording.format_time(each.at), each) for each in batch]))
+    # A bar would tear through rows that go to the same terminal.
+    with progress("Scoring", recording.end - recording.start, wanted=not sys.stdout.isatty()) as reach:
+        while batch := list(islice(estimates, 256)):
+            sys.stdout.write("".join([_line(recording.format_time(each.at), each) for each in batch]))
+            reach(batch[-1].at - recording.start)
     sys.stdout.flush()
 
 

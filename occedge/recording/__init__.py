@@ -1,14 +1,15 @@
 """The one reader of recordings, which every command uses.
 
-A CSV file goes through `source` (bytes to lines), `table` (lines to cells), `parse` (cells to numbers on disk)
-and `csvfile` (time order and units). The first two, with `times`, `timecolumn` and `clock`, know nothing of
-sensors and can read any table.
+A CSV file goes through `source` (bytes to lines), `table` (lines to cells), `parse` (cells to numbers on
+disk) and `csvfile` (time order and units). The first two, with `times`, `timecolumn` and `clock`, know
+nothing of sensors and can read any table.
 """
 
 from collections.abc import Sequence
 from datetime import tzinfo
 from pathlib import Path
 
+from occedge.errors import ConfigError, InputError, did_you_mean
 from occedge.recording.base import Notice, Recording, Row
 from occedge.recording.choices import Wishes
 from occedge.recording.csvfile import CsvRecording
@@ -40,8 +41,47 @@ def open_recording(
     path = Path(path)
     zone = zone_named(zone) if isinstance(zone, str) else zone
     wishes = Wishes(columns, extras)
+    if path.is_dir() or _is_database(path):
+        return _open_history(path, zone, wishes, where, room, notice)
     zone = zone or zone_named(None)
     with Source(path, notice) as source:
         parser = Parser(source, wishes, where, decimal)
         parser.run(zone, dates)
         return CsvRecording(parser, zone)
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _open_history(
+    path: Path,
+    zone: tzinfo | None,
+    wishes: Wishes,
+    where: Sequence[str],
+    room: str | None,
+    notice: Notice | None,
+) -> Recording:
+    from occedge.recording.history import HistoryRecording
+    from occedge.store.layout import HISTORY, find_history
+
+    if wishes.has_flags or not all(flag.startswith("room=") for flag in where):
+        raise ConfigError(
+            f"{path}: a history takes no --column, and no --where but room=NAME. "
+            "Write it out with `occedge export` to read it another way."
+        )
+    if (path / HISTORY).is_file():
+        path /= HISTORY
+    elif path.is_dir():
+        path = find_history(path, where[-1].removeprefix("room=") if where else room)
+    recording = HistoryRecording(path, zone)
+    for extra in wishes.extras:
+        if extra not in recording.channels:
+            raise InputError(f'{path}: has no channel "{extra}". {did_you_mean(extra, recording.channels)}')
+    if notice:
+        volume = f", {recording.volume_m3:g} m³" if recording.volume_m3 else ""
+        notice(f'{path}: the history of "{recording.name}" ({recording.kind}{volume}), in {recording.zone}')
+    return recording

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,10 @@ from occedge.core.minute import Sample
 from occedge.core.room import Room
 
 Notice = Callable[[str], object]
+
+FIRST_YEAR, LAST_YEAR = 1990, 2079
+"""Dates outside these come from a clock that was not set."""
+EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (FIRST_YEAR, LAST_YEAR + 1))
 
 _TWO_DIGITS = [f"{number:02}" for number in range(60)]
 

@@ -33,6 +33,7 @@ _STATES = {
     **dict.fromkeys(["occupied", "present"], 1.0),
     **dict.fromkeys(["vacant", "unoccupied", "not occupied", "empty", "absent"], 0.0),
 }
+_POSITIONS = ("open", "opened", "closed")
 _CELL = re.compile(r"([-+]?)([\d.,][\d.,' ]*?)(e[-+]?\d{1,3})?\s*([^\d\s.,+-]\D{0,9})?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])\d{3})(?:\1\d{3})*(?:(?!\1)[.,](\d*))?")
@@ -111,8 +112,9 @@ class NumberReader(dict[str, float]):
         text = unicodedata.normalize("NFKC", cell[:200]).translate(_TYPESET).strip().lstrip("'").lower()
         if text in _MISSING:
             return nan
-        if text.rstrip(".") in _STATES:
-            return None if self.role in _MEASURED else _STATES[text.rstrip(".")]
+        if text in _STATES and self.role not in _MEASURED:
+            # "open" means open even in a column that will be inverted.
+            return 1 - _STATES[text] if self.unit == "inverted" and text in _POSITIONS else _STATES[text]
         match = _CELL.fullmatch(text)
         if not match or not self._takes_unit(match[4]):
             return None

@@ -1,9 +1,10 @@
 """Which column serves each channel: what the user said with `--column` first, then what the names say."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from math import inf
 
-from occedge.core.channels import CHANNELS
+from occedge.core.channels import CHANNELS, HOUR
 from occedge.errors import ConfigError, did_you_mean
 from occedge.recording.names import LABELS, SWITCHES, UNIT_WORDS, VOC, Meaning, meaning_of, unit_in, words_of
 from occedge.recording.source import quoted
@@ -19,8 +20,9 @@ class Column:
     name: str
     meaning: Meaning
     on_change: bool = False
-    table: int = 0
-    """How many other headers came before the one that names it."""
+    start: float = inf
+    end: float = -inf
+    """The times of its first and last rows."""
     unreadable: list[tuple[int, str]] = field(default_factory=list)
     """The line and text of the first cell that was no number."""
     unreadable_count: int = 0
@@ -53,10 +55,11 @@ class Wishes:
                 )
         self.time_zone: str | None = None
         self._wanted = dict(map(self._parse, flags))
+        self.has_flags = bool(self._wanted)
         self._met: set[str] = set()
 
-    def meaning(self, name: str, *aliases: str, entity: bool = False) -> Meaning:
-        """What the column `name` holds. The user may call it by one of its `aliases`."""
+    def meaning(self, name: str, *aliases: str) -> Meaning | None:
+        """What the user says the column `name` holds. They may call it by one of its `aliases`."""
         for wanted, meaning in self._wanted.items():
             if any(same_name(wanted, each) for each in (name, *aliases)):
                 self._met.add(wanted)
@@ -64,13 +67,13 @@ class Wishes:
         for extra in self.extras:
             if any(same_name(extra, each) for each in (name, *aliases)):
                 return Meaning(extra, rank=(0,))
-        return meaning_of(name, entity=entity)
+        return None
 
     def mentions(self, name: str) -> bool:
         return any(same_name(wanted, name) for wanted in (*self._wanted, *self.extras))
 
     def time_columns(self, header: Sequence[str]) -> list[str]:
-        return [name for name in header if self.meaning(name).role == TIME]
+        return [name for name in header if (meaning := self.meaning(name)) and meaning.role == TIME]
 
     def check_met(self, place: str, names: Collection[str]) -> None:
         for wanted in self._wanted.keys() - self._met:
@@ -112,28 +115,40 @@ def suggest(name: str, names: Collection[str]) -> str:
 
 
 def choose(columns: Sequence[Column]) -> None:
-    """Skip all but the best column for each role. On/off columns all stay, to be combined by OR.
+    """Of columns that give one role over the same time, skip all but the best. On/off columns combine by OR.
 
-    Names settle it, never the order of the columns. Where a file holds several devices, those named most
-    like the first one chosen are preferred, since they are likely to share its room.
+    Neither the order of the columns nor their values count, and one that starts later displaces none. Where a
+    file holds several devices, those named most like the CO2 sensor are likely to share its room.
     """
-    anchor: set[str] | None = None
-    for role in dict.fromkeys([*CHANNELS, *(column.meaning.role for column in columns)]):
+    anchor: set[str] = set()
+    for role in dict.fromkeys(["co2", *CHANNELS, *(column.meaning.role for column in columns)]):
         rivals = [column for column in columns if column.meaning.role == role]
         if role in (None, VOC) or not rivals:
             continue
-        merit = _merit(anchor or set())
-        best = min(rivals, key=lambda column: (merit(column), column.meaning.rank, column.name.casefold()))
-        anchor = set(words_of(best.name)) - {"sensor"} if anchor is None else anchor
-        for column in rivals:
-            if column is not best and not (role in SWITCHES and merit(column) == merit(best)):
+        late = min(column.start for column in rivals) + HOUR
+        rivals.sort(
+            key=lambda c: (
+                not c.by_user,
+                c.start > late,
+                -_likeness(c, anchor),
+                c.meaning.rank,
+                c.name.casefold(),
+            )
+        )
+        best, *others = rivals
+        kept = [best]
+        for column in others:
+            combines = role in SWITCHES and _likeness(column, anchor) >= _likeness(best, anchor)
+            takes_over = not column.on_change and all(
+                c.end < column.start or column.end < c.start for c in kept
+            )
+            if column.by_user == best.by_user and (combines or takes_over):
+                kept.append(column)
+            else:
                 column.skip(f"also gives {role}")
+        anchor = anchor or set(words_of(best.name)) - {"sensor"}
 
 
-def _merit(anchor: set[str]) -> Callable[[Column], tuple[int, ...]]:
-    def merit(column: Column) -> tuple[int, ...]:
-        of_device = column.on_change or "=" in column.name
-        shared = len(anchor.intersection(words_of(column.name))) if of_device else 0
-        return not column.by_user, column.table, -shared
-
-    return merit
+def _likeness(column: Column, anchor: set[str]) -> int:
+    names_its_device = column.on_change or "=" in column.name
+    return len(anchor.intersection(words_of(column.name))) if names_its_device else 0

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
+from itertools import chain, pairwise
 from math import nan
 
 from occedge.core.channels import CHANNELS
 from occedge.core.minute import Sample
+from occedge.core.outliers import median
+from occedge.core.stream import LONGEST_STEP_S
 from occedge.errors import InputError
 from occedge.recording.base import Recording, Row
 from occedge.recording.choices import TIME, Column, choose, suggest
@@ -13,6 +16,7 @@ from occedge.recording.clock import LoggerZone, WallClock, ignored_changes
 from occedge.recording.describe import Tally, describe, skipped
 from occedge.recording.names import LABELS, OCCUPANTS, OCCUPIED, VOC, words_of
 from occedge.recording.parse import Parser, Track
+from occedge.recording.progress import progress
 from occedge.recording.rows import Series, merged, readings, samples_of
 from occedge.recording.source import plural, quoted
 from occedge.recording.spool import Columns, Disk, Spool, without_repeats
@@ -92,18 +96,21 @@ class CsvRecording(Recording):
             for column in used.values()
         ]
         roles = list(dict.fromkeys(tally.converter.role for tally in tallies))
-        # A column called "occupancy" may hold a count. Labels may be judged as a whole: they are never scored.
-        counts = [
-            at for at, tally in enumerate(tallies, 1)
-            if tally.converter.role == OCCUPIED and OCCUPANTS not in roles
-            and any(value > 1 for columns in timed.blocks() for value in columns[at])
-        ]  # fmt: skip
-        for at in counts:
-            tallies[at - 1].converter.role = roles[roles.index(OCCUPIED)] = OCCUPANTS
+        for at, tally in enumerate(tallies, 1):
+            # "Occupancy" may hold a count. Labels may be judged as a whole, since they are never scored.
+            values_of = chain.from_iterable(columns[at] for columns in timed.blocks())
+            if (
+                tally.converter.role == OCCUPIED
+                and OCCUPANTS not in roles
+                and any(map((1.0).__lt__, values_of))
+            ):
+                tally.converter.role = roles[roles.index(OCCUPIED)] = OCCUPANTS
         final = Spool(self._disk, len(roles))
-        for times, *values in without_repeats(timed.in_order()):
-            converted = [(t.converter.role, t.convert(each)) for t, each in zip(tallies, values, strict=True)]
-            final.add([times, *(_any_of([each for r, each in converted if r == role]) for role in roles)])
+        with progress("Ordering", timed.rows) as reach:
+            for times, *values in without_repeats(timed.in_order()):
+                done = [(t.converter.role, t.convert(each)) for t, each in zip(tallies, values, strict=True)]
+                final.add([times, *(_any_of([each for r, each in done if r == role]) for role in roles)])
+                reach(final.rows)
         final.flush()
         self._backwards += timed.backwards
         self._repeats += timed.rows - final.rows
@@ -126,11 +133,14 @@ class CsvRecording(Recording):
                 lines += describe(column, self._tallies[column.name])
         lines += skipped([c for c in columns if c.name not in self._tallies and c.meaning.role != TIME])
         if not self.channels and not self.labelled:
+            found = "\n  ".join(lines)
             raise InputError(
-                f"{self.path}: has no readings that occedge can use:\n  " + "\n  ".join(lines[1:] or ["only times"])
-                + f'\nSay what a column holds with --column "NAME=MEANING", from {", ".join(CHANNELS)}.'
-            )  # fmt: skip
+                f"{self.path}: has no readings that occedge can use:\n  {found}\n"
+                f'Say what a column holds with --column "NAME=MEANING", from {", ".join(CHANNELS)}.'
+            )
         note("read as follows; --column changes it\n  " + "\n  ".join(lines))
+        if (step := min(map(_first_step, self._series))) > 1.1 * LONGEST_STEP_S:
+            note(f"rows are {step / 60:,.0f} minutes apart; past 15, some minutes may have no estimate")
         if self._backwards:
             note(f"time runs backwards at {plural(self._backwards, 'place')}, so the rows were sorted")
         if self._repeats:
@@ -139,6 +149,11 @@ class CsvRecording(Recording):
 
 def _as_logged(spool: Spool) -> Iterable[Columns]:
     return spool.blocks(reverse=spool.backwards > spool.forwards)
+
+
+def _first_step(series: Series) -> float:
+    gaps = [later - earlier for earlier, later in pairwise(next(series.spool.blocks())[0][:20])]
+    return median(gaps) if gaps and not series.on_change else 0
 
 
 def _skip_estimated_co2(track: Track) -> None:

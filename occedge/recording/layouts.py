@@ -2,32 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from occedge.errors import InputError
 from occedge.recording.choices import TIME, Column, Wishes
-from occedge.recording.names import VOC, is_time_name, meaning_of, unit_in, words_of
+from occedge.recording.names import VOC, Meaning, is_time_name, meaning_of, unit_in, words_of
 from occedge.recording.source import Source, quoted
 from occedge.recording.table import Block
 
 MAX_NAMES = 1000
 
-_VALUE = ("value", "state", "reading", "val", "mean", "mean value")
-_NAME = ("entity id", "field", "channel", "metric", "quantity", "variable", "parameter", "measurement", "type",
-         "sensor type", "topic", "sensor", "sensor name", "name", "key")  # fmt: skip
-_UNIT = ("unit", "units", "unit of measurement")
-_ROOM = ("room", "room id", "room name", "location", "area", "zone", "space", "site")
-_DEVICE = ("device", "device id", "device name", "sensor", "sensor id", "node", "node id", "host", "serial",
-           "serial number", "mac", "tags", "name", "topic")  # fmt: skip
+_VALUE = ("value", "state", "reading", "val", "mean", "mean_value")
+_SURE_NAME = ("entity_id", "field")
+_NAME = (
+    *_SURE_NAME, "channel", "metric", "quantity", "variable", "parameter", "measurement", "type",
+    "sensor_type", "topic", "sensor", "sensor_name", "name", "key",
+)  # fmt: skip
+_UNIT = ("unit", "units", "unit_of_measurement")
+_ROOM = ("room", "room_id", "room_name", "location", "area", "zone", "space", "site")
+_DEVICE = (
+    "device", "device_id", "device_name", "sensor", "sensor_id", "node", "node_id", "host", "serial",
+    "serial_number", "mac", "tags", "name", "topic",
+)  # fmt: skip
+_NOT_TAGS = ("result", "table", "start", "stop", "value", "column_1")
 
 
 def _plain(name: str) -> str:
-    return " ".join(words_of(name))
+    return "_".join(words_of(name))
+
+
+def _series_name(tags: dict[str, str], unit: str) -> tuple[str, str]:
+    """A name with all its tags, and the tag that says what was measured by itself.
+
+    >>> _series_name({"measurement": "air", "field": "co2", "host": "pi"}, "")
+    ('co2 host=pi measurement=air', 'co2')
+    """
+    tags = {tag: text for tag, text in tags.items() if text and _plain(text) not in _VALUE}
+    options = [tag for tag in _NAME if tag in tags]
+    telling = [tag for tag in options if meaning_of(tags[tag]) != Meaning()]
+    # InfluxDB's field is the quantity, even where the measurement is named after another.
+    short = tags.pop("field" if "field" in tags else (telling or options or [""])[0], "unnamed")
+    rest = [f"{tag}={text.casefold()}" for tag, text in sorted(tags.items())]
+    return " ".join([short, *([f"({unit})"] if unit else []), *rest]), short
 
 
 def is_known(name: str) -> bool:
     """Whether a header is likely to hold `name`."""
-    return is_time_name(name) or meaning_of(name).role is not None or _plain(name) in (*_VALUE, *_NAME[:2])
+    return is_time_name(name) or meaning_of(name).role is not None or _plain(name) in (*_VALUE, *_SURE_NAME)
 
 
 class Piece(NamedTuple):
@@ -46,7 +68,6 @@ class Layout:
         self.source, self.wishes, self.time_names = source, wishes, time_names
         self.columns: dict[str, Column] = {}
         self._by_key: dict[tuple[object, ...], Column] = {}
-        self._tables = 0
         self._spans: dict[tuple[str, str], dict[str, tuple[float, float]]] = defaultdict(dict)
 
     def pieces(self, block: Block, times: Sequence[float]) -> Iterator[Piece]:
@@ -54,20 +75,17 @@ class Layout:
         value = next((plain[name] for name in _VALUE if name in plain), None)
         named = [name for name in _NAME if name in plain]
         self._note_spans(block, times, [plain[name] for name in _ROOM if name in plain], {"": ()})
-        if value is not None and named and (named[0] in _NAME[:2] or not self._has_quantities(block.header)):
+        if value is not None and named and (named[0] in _SURE_NAME or not self._has_quantities(block.header)):
             keys = {
                 name: at for name, at in plain.items() if name in (*_NAME, *_UNIT, *_ROOM, *_DEVICE, "domain")
             }
             if "field" in plain:  # in InfluxDB, every other column is a tag
-                keys = {
-                    n: at for n, at in plain.items() if n not in ("result", "table", "start", "stop", "value")
-                }
+                keys = {n: at for n, at in plain.items() if n not in _NOT_TAGS}
             yield from self._by_name(block, times, value, keys)
             return
         columns = {
             at: self._column(name) for at, name in enumerate(block.header) if name not in self.time_names
         }
-        self._tables += 1
         used = {at: column for at, column in columns.items() if column.meaning.role not in (None, TIME)}
         filled = {column.name: block.columns[at] for at, column in used.items()}
         self._note_spans(block, times, [plain[name] for name in _DEVICE if name in plain], filled)
@@ -78,7 +96,7 @@ class Layout:
         """Refuse a file in which several rooms or devices report the same thing over the same time."""
         for (tag, _), spans in self._spans.items():
             ordered = sorted(spans.items(), key=lambda item: item[1])
-            for (one, (_, end)), (other, (start, _)) in zip(ordered, ordered[1:], strict=False):
+            for (one, (_, end)), (other, (start, _)) in pairwise(ordered):
                 if start < end:
                     raise InputError(
                         f"{self.source.path}: {quoted(tag)} shows readings from both {quoted(one)} and "
@@ -90,7 +108,7 @@ class Layout:
 
     def _column(self, name: str) -> Column:
         if name not in self.columns:
-            self._add(Column(name, self.wishes.meaning(name), table=self._tables))
+            self._add(Column(name, self.wishes.meaning(name) or meaning_of(name)))
         return self.columns[name]
 
     def _by_name(
@@ -115,40 +133,31 @@ class Layout:
 
     def _series(self, tags: dict[str, str]) -> Column:
         unit = next((tags.pop(name) for name in _UNIT if name in tags), "")
-        entity = "entity id" in tags
+        entity = "entity_id" in tags
         if entity:
-            # Home Assistant writes to InfluxDB with the unit as the measurement, and attributes as other fields.
+            # Home Assistant writes to InfluxDB with the unit as the measurement, and attributes as fields.
             unit = unit or tags.get("measurement") or tags.get("name", "")
-            name = short = ".".join(filter(None, [tags.get("domain"), tags["entity id"]]))
+            name = ".".join(filter(None, [tags.get("domain"), tags["entity_id"]])).casefold()
+            short = name.partition(".")[2]
             if tags.get("field", "value") != "value":
-                return self.columns.get(name + " attributes") or self._add(
-                    Column(name + " attributes", meaning_of(""))
-                )
+                return self._add(Column(f"attributes of {name}", Meaning()))
         else:
-            options = [tag for tag in _NAME if tags.get(tag) and _plain(tags[tag]) not in _VALUE]
-            tag = next(
-                (tag for tag in options if meaning_of(tags[tag])[::3] != (None, "")),
-                options[0] if options else "",
-            )
-            short = tags.pop(tag, "unnamed")
-            rest = [
-                f"{tag}={text}" for tag, text in sorted(tags.items()) if text and _plain(text) not in _VALUE
-            ]
-            name = " ".join([short, *rest])
+            name, short = _series_name(tags, unit)
         if name not in self.columns:
-            meaning = self.wishes.meaning(name, short, entity=entity)
-            if not entity and not meaning.role and not meaning.rank and meaning_of(short).role:
-                # Tags such as device_id must not disqualify a name, though location=outside must.
-                meaning = meaning_of(" ".join([short, *(text for tag, text in tags.items() if tag in _ROOM)]))
-            if meaning.role and not meaning.unit:
-                meaning = meaning._replace(unit=unit_in(meaning.role, unit) if "." not in unit else None)
+            # Tags such as device_id must not disqualify a name, though location=outside must.
+            placed = " ".join([short, *(tags[tag] for tag in _ROOM if tag in tags)])
+            meaning = self.wishes.meaning(name, short) or meaning_of(
+                name if entity else placed, entity=entity
+            )
+            if meaning.role and not meaning.unit and "." not in unit:
+                meaning = meaning._replace(unit=unit_in(meaning.role, unit))
             self._add(Column(name, meaning, on_change=entity))
         return self.columns[name]
 
     def _add(self, column: Column) -> Column:
         if len(self.columns) >= MAX_NAMES:
             raise InputError(
-                f"{self.source.path}: holds over {MAX_NAMES} differently named series. Export only one room's."
+                f"{self.source.path}: holds over {MAX_NAMES} named series. Export only one room's."
             )
         return self.columns.setdefault(column.name, column)
 

@@ -17,9 +17,7 @@ def _each(text: str) -> frozenset[str]:
 
 
 _QUANTITIES = {
-    "co2": _each(
-        "co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid kohlenstoffdioxid dioxyde dioxido"
-    ),
+    "co2": _each("co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid dioxyde"),
     "temperature": _each("temperature temp tmp temperatur temperatura temperatuur atmp tempc tempf airtemp"),
     "humidity": _each(
         "humidity hum humid rh rhum relhum relativehumidity feuchte feuchtigkeit luftfeuchte luftfeuchtigkeit "
@@ -50,6 +48,7 @@ UNIT_WORDS = {
         "lux": _each("lux lx"),
         "fc": _each("fc footcandles"),
         "%": _each("% percent pct"),
+        "fraction": _each("fraction"),
         "V": _each("v volt volts voltage"),
         "relative": _each("relative uncalibrated raw adc analog counts ldr photoresistor mv"),
     },
@@ -75,9 +74,10 @@ _ELSEWHERE = _each(
 )
 _DERIVED = _each(
     "dew dewpoint feels apparent setpoint set target slope ratio absolute abs specific delta diff rate trend "
-    "min max minimum maximum std stddev threshold limit alarm offset calibration color colour index sensitivity "
-    "timeout delay tamper lock battery rssi signal linkquality power energy error unit units id pm radon fossil "
-    "emission emissions predicted prediction probability estimated estimate low high capacity interval"
+    "min max minimum maximum std stddev threshold limit alarm offset calibration color colour index "
+    "sensitivity timeout delay tamper lock battery rssi signal linkquality power energy error unit units id "
+    "pm radon fossil emission emissions predicted prediction probability estimated estimate low high "
+    "capacity interval"
 )
 _FROM_VOC = _each("eco2 co2eq co2e e eq equivalent equiv ccs sgp ens bme bsec")
 _COUNT = _each("count number num n no total")

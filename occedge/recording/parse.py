@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
-from itertools import chain
+from datetime import tzinfo
+from itertools import chain, islice
 
 from occedge.errors import ConfigError, InputError
+from occedge.recording.base import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST
 from occedge.recording.cells import AmbiguousNumberError, NumberReader, decimal_mark
 from occedge.recording.choices import Column, Wishes, same_name, suggest
 from occedge.recording.layouts import Layout, Piece, is_known
@@ -14,10 +15,6 @@ from occedge.recording.spool import Disk, Spool
 from occedge.recording.table import Block, Table
 from occedge.recording.timecolumn import TimeColumn, find_time, zone_in_name
 from occedge.zones import zone_named
-
-FIRST_YEAR, LAST_YEAR = 1990, 2079
-"""Dates outside these come from a clock that was not set."""
-_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (FIRST_YEAR, LAST_YEAR + 1))
 
 
 @dataclass
@@ -60,7 +57,8 @@ class Parser:
                 self._store(piece)
         self.source.settle(kept)
         self._report_strays(kept)
-        self.layout.check_one_room()
+        if self.tracks:
+            self.layout.check_one_room()
         self.wishes.check_met(str(self.source.path), [*names, *self.layout.columns])
         for name, reader in self._readers.items():
             column = self.layout.columns[name]
@@ -92,18 +90,19 @@ class Parser:
             if same_name(name, wanted):
                 return name, value.strip().casefold()
         raise ConfigError(
-            f"{self.source.path}: has no column {quoted(wanted)} for --where. {suggest(wanted, self.table.header)}"
+            f"{self.source.path}: has no column {quoted(wanted)} for --where. "
+            + suggest(wanted, self.table.header)
         )
 
     def _timed(self, block: Block) -> tuple[Block, list[float]]:
         """The rows that have a believable time, and those times."""
         times = self.time.read(block)
         total = sum(times)
-        if total == total and min(times) >= _EARLIEST and max(times) < _LATEST:
+        if total == total and min(times) >= EARLIEST and max(times) < LATEST:
             return block, times
         good, cells = [], self.time.cells(block)
         for row, at in enumerate(times):
-            if _EARLIEST <= at < _LATEST:
+            if EARLIEST <= at < LATEST:
                 good.append(row)
             elif at == at:
                 self._stray_count += 1
@@ -112,7 +111,7 @@ class Parser:
                 self.source.reject(
                     block.lines[row],
                     f"has {quoted(cells[row])} for a time" if cells[row].strip() else "has no time",
-                    "Write times like 2026-03-31T14:05:00, with an offset or in the zone that --timezone gives.",
+                    "Write times like 2026-03-31T14:05:00, and give their zone with --timezone.",
                 )
         return block.only(good), [times[row] for row in good]
 
@@ -132,8 +131,12 @@ class Parser:
         if key not in self.tracks:
             self.tracks[key] = Track(piece.columns, Spool(self._disk, len(key)))
         if self._mark is None:
-            marked = [cells for cells in piece.cells if "," in (text := "".join(cells)) or "." in text]
-            self._mark = decimal_mark(chain.from_iterable(zip(*marked, strict=True)))
+            # Where there is no comma, points are read as decimal anyway, and a glance is enough.
+            rows = None if any("," in "".join(cells) for cells in piece.cells) else 20
+            self._mark = decimal_mark(chain.from_iterable(islice(zip(*piece.cells, strict=True), rows)))
+        start, end = min(piece.times), max(piece.times)
+        for column in piece.columns:
+            column.start, column.end = min(column.start, start), max(column.end, end)
         values = [self._numbers(*each, piece.lines) for each in zip(piece.columns, piece.cells, strict=True)]
         self.tracks[key].spool.add([piece.times, *values])
 
@@ -147,7 +150,8 @@ class Parser:
             cell = str(error)
             raise InputError(
                 f"{self.source.path}, line {lines[cells.index(cell)]}: the comma of {quoted(cell)} in "
-                f"{quoted(column.name)} may mark decimals or thousands. Give --decimal comma or --decimal point."
+                f"{quoted(column.name)} may mark decimals or thousands. "
+                "Give --decimal comma or --decimal point."
             ) from None
         if reader.unreadable:
             bad = [each for each in zip(lines, cells, strict=True) if each[1] in reader.unreadable]

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import IO, Self
 
 from occedge.errors import InputError
 from occedge.recording.base import Notice
+from occedge.recording.progress import progress
 from occedge.text import stream_text
 
 MAX_FILE_BYTES = 8 << 30
 MAX_LINE_CHARS = 1 << 16
 CHUNK_CHARS = 1 << 16
-PROGRESS_FROM_BYTES = 4 << 20
 
 _NOT_CSV = {
     b"PK\3\4": "is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive.",
@@ -25,7 +24,7 @@ _NOT_CSV = {
 
 
 class Source:
-    """Use it in a `with`. `-` is standard input, and a pipe is copied to disk so that it can be read twice."""
+    """Use it in a `with`. `-` is standard input, and a pipe is copied to disk, to be read twice."""
 
     def __init__(self, path: Path, notice: Notice | None = None) -> None:
         self.path, self._notice = path, notice
@@ -100,17 +99,13 @@ class Source:
         fault, remedy = self.rejected[line]
         if not kept or (count > 5 and count > kept / 4):
             raise InputError(
-                f"{self.path}, line {line}: {fault} ({count:,} of {count + kept:,} rows cannot be read). {remedy}"
+                f"{self.path}, line {line}: {fault} "
+                f"({count:,} of {count + kept:,} rows cannot be read). {remedy}"
             )
         self.note(f"left out {plural(count, 'row')}; the first, line {line}, {fault}")
 
     def _texts(self) -> Iterator[str]:
-        bar = None
-        if self.size > PROGRESS_FROM_BYTES and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            bar = tqdm(desc="Reading", total=self.size, unit="B", unit_scale=True, delay=1, leave=False)
-        try:
+        with progress("Reading", self.size) as reach:
             while text := self._text.read(CHUNK_CHARS):
                 text += self._rest_of_line()
                 # Stay with a quoted note that runs over several lines.
@@ -118,16 +113,16 @@ class Source:
                     if text.count('"') % 2 == 0:
                         break
                     text += self._rest_of_line()
-                if bar is not None:
-                    bar.update(self._text.buffer.tell() - bar.n)
+                reach(self._text.buffer.tell())
                 yield text
-        finally:
-            if bar is not None:
-                bar.close()
 
     def _rest_of_line(self) -> str:
-        text = self._text.readline(MAX_LINE_CHARS + 1)
-        return text + "\n" if len(text) > MAX_LINE_CHARS and "\0" in text else text
+        text = ""
+        while len(text) <= MAX_LINE_CHARS and not text.endswith("\n"):
+            if not (more := self._text.readline(MAX_LINE_CHARS)):
+                break
+            text += more.replace("\0", "")
+        return text
 
     def _copied(self, pipe: IO[bytes]) -> IO[bytes]:
         copy = tempfile.TemporaryFile()  # noqa: SIM115  (closed on leaving the `with`)

@@ -135,7 +135,7 @@ class Spool:
 
 
 def without_repeats(blocks: Iterable[Columns]) -> Iterator[Columns]:
-    """Sorted rows less exact copies. Different readings with one time, as when seconds are left out, all stay."""
+    """Sorted rows less exact copies. Different readings at one time, as with no seconds, all stay."""
     last = -inf
     seen: set[bytes] = set()
     for columns in blocks:

@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 from occedge.errors import InputError
 from occedge.recording.source import Source
+from occedge.recording.times import is_time
 
 MAX_COLUMNS = 1000
 HEADER_WITHIN_LINES = 200
 SEPARATORS = ",;\t|"
 
-_DATE = re.compile(r"\d[-/.]\d\d?[-/.]\d|\d:\d\d(?!.*\)$)(?<![+-]\d\d:\d\d)(?<![+-]\d:\d\d)")
+_CLOCK = re.compile(r"\d:\d\d")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
 _ANNOTATIONS = ("#datatype", "#group", "#default")  # InfluxDB's rows above each header
 
@@ -59,7 +60,7 @@ class Table:
         # R writes each row's name first, and gives that column no header.
         self._row_names = False
         if below and len(first := below[0][1]) == len(names) + 1:
-            self._row_names = known(names[0]) and first[0].isdigit() and bool(_DATE.search(first[1]))
+            self._row_names = known(names[0]) and first[0].isdigit() and is_time(first[1])
         self.header = self._named(names, at + 1)
 
     def blocks(self) -> Iterator[Block]:
@@ -127,10 +128,10 @@ class Table:
         return numbers, rows
 
     def _span(self, lines: list[str], at: int) -> int:
-        """How many lines a row takes. A quoted note may hold line breaks, but a stray quote swallows no rows."""
+        """How many lines a row takes. A quoted note may hold line breaks; a stray quote swallows no rows."""
         if lines[at].count('"') % 2:
             for span, line in enumerate(lines[at + 1 : at + 20], 2):
-                if _DATE.search(line) and line.count(self.separator) >= len(self.header) - 1:
+                if _CLOCK.search(line) and line.count(self.separator) >= len(self.header) - 1:
                     break
                 if line.count('"') % 2:
                     return span
@@ -143,9 +144,7 @@ class Table:
             return False
         if len(cells) != len(before):
             return len(cells) < len(before) and not _is_blank(cells)
-        return line.count('"') % 2 == 1 or (
-            bool(_DATE.search(before[-1])) and len(cells[-1]) < len(before[-1])
-        )
+        return line.count('"') % 2 == 1 or (is_time(before[-1]) and len(cells[-1]) < len(before[-1]))
 
     def _find_header(self, head: list[str]) -> tuple[str, int]:
         best, found = (0, False, 1), None
@@ -176,7 +175,7 @@ class Table:
     def _named(self, cells: list[str], line: int) -> tuple[str, ...]:
         if len(cells) > MAX_COLUMNS:
             raise InputError(
-                f"{self.source.path}, line {line}: has over {MAX_COLUMNS} columns. Export only those you need."
+                f"{self.source.path}, line {line}: has over {MAX_COLUMNS} columns. Export fewer."
             )
         names: dict[str, None] = {}
         for number, cell in enumerate([""] * self._row_names + cells, 1):
@@ -198,13 +197,11 @@ def _split(line: str, separator: str) -> list[str]:
 def _is_data(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip()]
     numbers = sum(1 for cell in filled if _NUMBER.fullmatch(cell))
-    return (
-        2 * numbers >= len(filled) > 0
-        or any(map(_DATE.search, filled))
-        or any(len(cell) > 9 and cell.isdigit() for cell in filled)
-    )
+    return 2 * numbers >= len(filled) > 0 or any(map(is_time, filled))
 
 
 def _is_blank(cells: list[str]) -> bool:
     """Nothing in it, or a comment."""
-    return not "".join(cells).strip() or (cells[0].startswith("#") and not cells[0][1:2].isupper())
+    if not "".join(cells).strip():
+        return True
+    return cells[0].startswith("#") and (cells[0] in _ANNOTATIONS or not _is_data(cells))

@@ -45,13 +45,14 @@ def find_time(source: Source, block: Block, chosen: Sequence[str] = ()) -> tuple
         return dates[0], clocks[0]
     if stamps:
         return (stamps[0],)
-    if dates and len(block.lines) == 1:
+    if dates and len(block.lines) == 1 and is_time_name(dates[0]):
         return (dates[0],)
     if chosen or is_time_name(names[0]):
         cell = block.columns[block.header.index(names[0])][0]
         raise InputError(
-            f"{source.path}, line {block.lines[0]}: {quoted(cell)} in {quoted(names[0])} is not a date with a "
-            'time of day. Write times like 2026-03-31T14:05:00, or name the right column with --column "NAME=time".'
+            f"{source.path}, line {block.lines[0]}: {quoted(cell)} in {quoted(names[0])} is not a date with "
+            "a time of day. Write times like 2026-03-31T14:05:00, or name the right column with "
+            '--column "NAME=time".'
         )
     raise InputError(
         f"{source.path}: has no column of times among {', '.join(map(quoted, block.header[:12]))}. "

@@ -30,6 +30,11 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)[T_ -]?(\d\d)(\d\d)(\d\d)?(Z|
 _NUMERIC_DATE = re.compile(
     r"(?:[^\W\d_]{2,9}\.?,? )?(\d{1,4})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d{1,4})[.日]?"
 )
+_NAMED_MONTH = re.compile(
+    r"(?=.*\d)(?=.*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))[\w\s,./-]{6,40}",
+    re.IGNORECASE | re.ASCII,
+)
+_UNIX_DIGITS = ({10}, {13}, {16}, {19})  # seconds to nanoseconds
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?|\d[.,]\d{8,}[eE]\+?\d\d?")
 
 
@@ -82,7 +87,7 @@ def midnights(day: str) -> dict[str, float]:
     """
     match = _NUMERIC_DATE.fullmatch(day)
     if not match:
-        return _named_month(day)
+        return _other_day(day)
     a, b, c = match.groups()
     found = {}
     for order in ORDERS:
@@ -102,8 +107,10 @@ def midnights(day: str) -> dict[str, float]:
     return found
 
 
-def _named_month(day: str) -> dict[str, float]:
-    if not re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z]{3})[\w\s,./-]{6,40}|(19|20)\d{6}", day):
+def _other_day(day: str) -> dict[str, float]:
+    if re.fullmatch(r"[3-7]\d{4}", day):
+        return dict.fromkeys(ORDERS, (int(day) - _SERIAL_OF_1970) * DAY)
+    if not _NAMED_MONTH.fullmatch(day) and not re.fullmatch(r"(19|20)\d{6}", day):
         return {}
     from dateutil.parser import parse
 
@@ -181,11 +188,16 @@ def counted(cell: str) -> tuple[float, bool] | None:
     return round(number / scale, 6), False
 
 
+def is_time(cell: str) -> bool:
+    return _shape(cell) is not None
+
+
 def shape_of(cells: Iterable[str]) -> str | None:
     """What most of a few `cells` are: a "stamp", a bare "date" or "clock", a "number" that may be a time."""
     shapes = Counter(_shape(cell) for cell in cells if cell.strip())
-    if shapes["stamp"]:
-        shapes["stamp"] += shapes.pop("date", 0)  # some programs leave 00:00 out
+    for whole in ("stamp", "number"):
+        if shapes[whole]:
+            shapes[whole] += shapes.pop("date", 0)  # some programs leave 00:00 out
     shapes[None] //= 4  # a bad row, or a clock not yet set, does not hide the column
     shape, count = shapes.most_common(1)[0]
     return shape if count else None
@@ -196,7 +208,7 @@ def _shape(cell: str) -> str | None:
     if midnights(day):
         return "date" if clock is None else "stamp"
     if number := counted(cell):
-        return "number" if number[0] > 3e8 else None
+        return "number" if 3e8 < number[0] < 5e9 else None
     return "clock" if clock is not None and not day else None
 
 
@@ -221,10 +233,9 @@ class TimeReader:
                 return list(map(timedelta.total_seconds, map(sub, map(datetime.fromisoformat, cells), since)))
             except (ValueError, TypeError):
                 pass
-        elif self.wall is False and len(digits := set(map(len, cells))) == 1 and digits <= {10, 13, 16, 19}:
-            if "".join(cells).isdecimal():
-                scale = 10 ** (digits.pop() - 10)
-                return [int(cell) / scale for cell in cells]
+        elif self.wall is False and set(map(len, cells)) in _UNIX_DIGITS and "".join(cells).isdecimal():
+            scale = 10 ** (len(cells[0]) - 10)
+            return [int(cell) / scale for cell in cells]
         if self.wall is None and len(cells) > 1:
             first = self._one(cells[0])
             if self.wall is not None:

@@ -1,7 +1,7 @@
 """A column's values in the units of its channel.
 
-Where the name gives no unit, the first readings vote on one. Each is converted by the votes cast up to its own
-time, so the way an early row is read never depends on a later one.
+Where the name gives no unit, the first readings vote on one. Each is converted by the votes cast up to its
+own time, so the way an early row is read never depends on a later one.
 """
 
 from collections import Counter
@@ -20,14 +20,14 @@ _LINEAR: dict[str, dict[str | None, tuple[float, float]]] = {
     "temperature": {"°F": (5 / 9, -160 / 9), "K": (1, -273.15)},
     "humidity": {"fraction": (100, 0)},
     "co2": {"ppb": (1e-3, 0), "%": (1e4, 0)},
-    "light": {"fc": (10.764, 0), "%": (10, 0), "V": (300, 0)},
+    "light": {"fc": (10.764, 0), "%": (10, 0), "fraction": (1000, 0), "V": (300, 0)},
     "distance": {"mm": (1e-3, 0), "cm": (1e-2, 0), "ft": (0.3048, 0), "in": (0.0254, 0)},
 }
-_UNCALIBRATED = {"light": {"%", "V", "relative"}, "sound": {"dBFS", "amplitude"}}
+_UNCALIBRATED = {"light": {"%", "fraction", "V", "relative"}, "sound": {"dBFS", "amplitude"}}
 
 # The unit that a value in each range speaks for, and how strongly. Raw sound passes through decibels' range,
 # but decibels never reach its own.
-_VOTES = {
+_VOTES: dict[str, list[tuple[float, float, str, int]]] = {
     "temperature": [(1, 45, "°C", 1), (50, 110, "°F", 1), (270, 320, "K", 1)],
     "humidity": [(0.02, 0.99, "fraction", 1), (2, 100, "%", 1)],
     "distance": [(0.02, 12, "m", 1), (20, 600, "cm", 1), (800, 8000, "mm", 4)],
@@ -50,7 +50,7 @@ class Converter:
 
     def __init__(self, role: str, unit: str | None) -> None:
         self.role = role
-        self.stated = unit is not None or role not in _VOTES
+        self.named = unit is not None
         self.unit = unit or (CHANNELS[role].unit if role in CHANNELS else None)
         self._votes: Counter[str] = Counter()
         self._voters: set[float] = set()
@@ -61,7 +61,8 @@ class Converter:
         return self.unit in _UNCALIBRATED.get(self.role, ())
 
     def convert(self, values: Sequence[float]) -> Sequence[float]:
-        if not self.stated and len(self._voters) < VOTERS and not self._voters.issuperset(values):
+        voting = not self.named and self.role in _VOTES and len(self._voters) < VOTERS
+        if voting and not self._voters.issuperset(values):
             return [self._vote(value) for value in values]
         function = self._function()
         return list(map(function, values)) if function else values
