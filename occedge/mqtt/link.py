@@ -208,7 +208,7 @@ class Link:
             acknowledged(str(reason) if reason.is_failure else None)
 
     def _received(self, message: MQTTMessage) -> None:
-        self.inbox.receive(message.topic, message.payload, message.retain)
+        self.inbox.receive(message.topic, bytes(message.payload), message.retain)
 
     def _ended(self) -> None:
         accepted, refusal = self._accepted, self._refusal
@@ -243,7 +243,7 @@ class Link:
 
 
 def _properties(packet: int, **values: int) -> Properties:
-    properties = Properties(packet)
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
     for name, value in values.items():
         setattr(properties, name, value)
     return properties

@@ -26,7 +26,7 @@ class Keeper:
     While the disk fails or hangs, the latest week of minutes waits in memory.
     """
 
-    def __init__(self, folder: Folder, facts: RoomFacts) -> None:
+    def __init__(self, folder: Folder, facts: Callable[[], RoomFacts]) -> None:
         self._folder, self._facts = folder, facts
         self.delivered = 0
         """The cursor: the broker has every minute up to this `seq`."""
@@ -36,11 +36,11 @@ class Keeper:
         self._wanted: Callable[[list[Row]], None] | None = None
         self._last_row = 0  # the newest `seq` stored in this run
         self._exhausted = False
-        self._stopping = False
+        self._stopping = self._repaired = False
         self._learned: bytes | None = None
         self._lock = threading.Lock()
         self._work = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=f"history {facts.name}", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="history", daemon=True)
 
     def start(self) -> None:
         try:
@@ -67,7 +67,9 @@ class Keeper:
     def store(self, entry: Entry) -> None:
         with self._lock:
             if len(self._waiting) == MAX_WAITING:
-                log.error("%s: a week of minutes waits for the disk; the oldest are lost.", self._facts.name)
+                log.error(
+                    "%s: a week of minutes waits for the disk; the oldest are lost.", self._facts().name
+                )
             self._waiting.append(entry)
         self._work.set()
 
@@ -84,7 +86,7 @@ class Keeper:
         self._work.set()
         self._thread.join(timeout_s)
         if unsaved := self.unsaved:
-            log.error("%s: %d minutes never reached the disk.", self._facts.name, unsaved)
+            log.error("%s: %d minutes never reached the disk.", self._facts().name, unsaved)
 
     def _run(self) -> None:
         stopping = False
@@ -110,7 +112,7 @@ class Keeper:
         if not entries:
             return
         try:
-            self._folder.append(entries, self._facts, self.delivered)
+            self._folder.append(entries, self._facts(), self.delivered)
         except BaseException:
             with self._lock:
                 self._waiting, self._writing = deque([*entries, *self._waiting], MAX_WAITING), 0
@@ -119,8 +121,9 @@ class Keeper:
         with self._lock:
             self._last_row, self._writing, self._exhausted = database.last_seq, 0, False
             self.delivered = max(self.delivered, database.delivered)  # if it could not be opened at first
+        self._repaired = False
         if self.failure:
-            log.info("%s: history is being stored again.", self._facts.name)
+            log.info("%s: history is being stored again.", self._facts().name)
             self.failure = None
 
     def _read(self) -> None:
@@ -135,11 +138,11 @@ class Keeper:
             receive(rows)
 
     def _failed(self, error: Exception) -> None:
-        with suppress(OSError):
-            if self._folder.recover(error) and self.failure is None:
-                self._work.set()  # a new database will do at once; other faults wait for the next minute
+        with suppress(*DISK_ERRORS):
+            if self._folder.recover(error) and not self._repaired:
+                # A new database will do at once. Other faults, and a second one, wait for the next minute.
+                self._repaired = True
+                self._work.set()
+                return
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
-        failure = f"History cannot be stored ({reason}), so minutes wait in memory. Check the disk."
-        if failure != self.failure:
-            log.error("%s: %s", self._folder.history, failure)
-        self.failure = failure
+        self.failure = f"History cannot be stored ({reason}), so minutes wait in memory. Check the disk."

@@ -54,9 +54,8 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
     # FULL, because a minute that was published must survive a power cut: its `seq` would be used again.
     connection.execute("PRAGMA synchronous = FULL")
     for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        connection.executescript(
-            f"BEGIN; {script} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}; COMMIT"
-        )
+        stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number};"
+        connection.executescript(f"BEGIN; {script} {stamp} COMMIT")
 
 
 def is_damage(error: BaseException) -> bool:

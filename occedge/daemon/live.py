@@ -1,0 +1,82 @@
+"""A room in real time. Samples are stamped with the steady clock, which no time server can step."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from occedge.core.estimate import Estimate
+from occedge.core.minute import minute_of
+from occedge.daemon.node import Node
+from occedge.daemon.service import Feed
+from occedge.mqtt.loop import Timer
+
+log = logging.getLogger(__name__)
+
+STEP_S = 2.0
+FIRST_STATE_S = 5.0
+TIMESYNC = Path("/run/systemd/timesync")
+UNSYNCHRONISED = "The clock has not been set by a time server, so times may be wrong. Check the network."
+
+
+class LiveFeed(Feed):
+    """Samples wait in a queue until the minute ends, so that an ordinary one wakes nothing."""
+
+    def __init__(self, node: Node, wall: Callable[[], float] = time.time) -> None:
+        super().__init__(node)
+        self._wall, self._steady = wall, node.loop.now
+        self._offset = wall() - self._steady()
+        self._samples: deque[tuple[float, Mapping[str, float | None], str]] = deque()
+        self._end = 0.0
+        self._stopped = False
+        self._minute = Timer(node.loop, self.catch_up)
+        self._first_state = Timer(node.loop, node.prompt)
+
+    def deliver(self, source: str, values: Mapping[str, float | None]) -> None:
+        """Take a sample, from any thread."""
+        self._samples.append((self._steady(), values, source))
+        if self.node.is_news(values):
+            self.node.loop.soon(self.node.prompt)
+
+    def start(self) -> None:
+        self._await_minute()
+        self._first_state.start(FIRST_STATE_S)  # with no sample by then, say that nothing can tell
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def estimated(self, estimate: Estimate, *, final: bool) -> None:
+        unset = TIMESYNC.is_dir() and not (TIMESYNC / "synchronized").exists()
+        self.node.set_problem("clock", UNSYNCHRONISED if unset else None)
+
+    def catch_up(self) -> float | None:
+        if self._stopped:
+            return None
+        room, step = self.node.room, self._wall() - self._steady() - self._offset
+        self._offset += step
+        if stepped := abs(step) > STEP_S:
+            log.warning("%s: the clock stepped by %+.0f s.", self.node.name, step)
+            room.shift(step)
+        now = self._steady() + self._offset
+        late = now - self._end > 60  # the process was frozen, or the machine asleep
+        if not stepped and now >= self._end:
+            self._hand_over(self._end)
+            self.node.publish_minute(room.close_minute(self._end), late=late)
+        self._hand_over(now)
+        if stepped or now >= self._end:
+            self._end = minute_of(now + 1e-3)
+            if stepped or late:
+                self.node.publish_present(always=True)
+        self._minute.start(self._end - now)
+        return now
+
+    def _await_minute(self) -> None:
+        now = self._steady() + self._offset
+        self._end = minute_of(now)
+        self._minute.start(self._end - now)
+
+    def _hand_over(self, until: float) -> None:
+        while self._samples and self._samples[0][0] + self._offset <= until:
+            steady, values, source = self._samples.popleft()
+            self.node.room.add(steady + self._offset, values, source)

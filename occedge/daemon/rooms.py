@@ -1,0 +1,142 @@
+"""From the configuration and the flags to a node for each room, with its feed and services."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from occedge.config.schema import Config, RoomSettings
+from occedge.core.estimate import Model
+from occedge.core.room import Room
+from occedge.daemon.live import LiveFeed
+from occedge.daemon.model_file import ModelFile
+from occedge.daemon.node import Node
+from occedge.errors import ConfigError, InputError
+from occedge.models import load_model
+from occedge.mqtt.loop import Loop
+from occedge.mqtt.settings import input_names
+from occedge.store.layout import NOT_LIVE, Origin
+from occedge.zones import zone_named
+
+if TYPE_CHECKING:
+    from occedge.recording import Recording
+
+REPLAY_SPEED = 12_000.0
+
+
+class Plan(NamedTuple):
+    """What the flags add to the configuration."""
+
+    origin: Origin = "live"
+    named: bool = False
+    """The room's name was given, so even made-up minutes are published under it."""
+    model_given: bool = False
+    kind: str | None = None
+    volume_m3: float | None = None
+    timezone: str | None = None
+    speed: float | None = None
+    scenario: str = "office"
+    seed: int = 0
+    start: str | None = None
+    minutes: int | None = None
+    open_recording: "Callable[[str | None], Recording] | None" = None
+    """Given the room's time zone."""
+    wall: Callable[[], float] = time.time
+
+
+def build_nodes(loop: Loop, config: Config, plan: Plan, stack: ExitStack) -> list[Node]:
+    if plan.origin == "replayed" and len(config.rooms) > 1:
+        names = ", ".join(room.name for room in config.rooms)
+        raise ConfigError(f"A recording is of one room. Pick it with --room: {names}.")
+    return [
+        build_node(loop, config, settings, plan._replace(seed=plan.seed + number), stack)
+        for number, settings in enumerate(config.rooms)
+    ]
+
+
+def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, stack: ExitStack) -> Node:
+    settings = replace(
+        settings, timezone=plan.timezone or settings.timezone, volume_m3=plan.volume_m3 or settings.volume_m3
+    )
+    path = Path(settings.model) if settings.model else None
+    model, model_problem = _first_model(path, plan)
+    recording = plan.open_recording(settings.timezone) if plan.open_recording else None
+    public = plan.origin == "live" or plan.named
+    name = settings.name if public else settings.name + NOT_LIVE
+
+    node = Node(loop, config, _room(model, settings, plan, recording), name, plan.origin)
+    node.set_problem("model", model_problem)
+    if recording:
+        from occedge.daemon.paced import ReplayFeed
+
+        node.feed = ReplayFeed(node, recording, plan.speed or REPLAY_SPEED)
+    elif plan.origin == "simulated":
+        from occedge.daemon.moments import parse_moment
+        from occedge.daemon.simulation import SimulatedFeed
+
+        start = parse_moment("--start", plan.start, node.room.zone) if plan.start else None
+        node.feed = SimulatedFeed(
+            node, plan.scenario, seed=plan.seed, speed=plan.speed or 1, start=start, minutes=plan.minutes
+        )
+    else:
+        node.feed = LiveFeed(node, plan.wall)
+        _add_sources(node.feed, settings, plan, stack)
+    node.services += [node.feed, ModelFile(node, path)]
+    if config.home_assistant.discovery and public:
+        from occedge.daemon.home_assistant import HomeAssistant
+
+        node.services.append(HomeAssistant(node, config.home_assistant.prefix))
+    return node
+
+
+def _first_model(path: Path | None, plan: Plan) -> tuple[Model, str | None]:
+    """Whoever typed a command can mend the file, but a service at boot is better off with the default."""
+    try:
+        return load_model(path), None
+    except (InputError, OSError) as error:
+        if plan.model_given or plan.origin != "live":
+            raise
+        return load_model(None), f"The default model stands in. {error}"
+
+
+def _room(model: Model, settings: RoomSettings, plan: Plan, recording: "Recording | None") -> Room:
+    # A configuration that leaves the kind at its default lets the recording or the scenario say.
+    kind = plan.kind or (settings.kind if settings.kind != RoomSettings().kind else None)
+    volume_m3 = settings.volume_m3
+    if recording:
+        room = recording.new_room(model, kind=kind, volume_m3=volume_m3)
+        room.hold_s = settings.hold_s
+        return room
+    if plan.origin == "simulated":
+        from occedge.sim.scenarios import SCENARIOS
+
+        scenario = SCENARIOS[plan.scenario]
+        kind, volume_m3 = kind or scenario.kind, volume_m3 or scenario.volume_m3
+    zone = zone_named(settings.timezone)
+    return Room(model, kind=kind or settings.kind, zone=zone, volume_m3=volume_m3, hold_s=settings.hold_s)
+
+
+def _add_sources(feed: LiveFeed, settings: RoomSettings, plan: Plan, stack: ExitStack) -> None:
+    node = feed.node
+    if not settings.sensors and not settings.inputs:
+        node.set_problem(
+            "sensors", "The room has no sensors. Add some with `occedge init`, or try --simulate."
+        )
+    if settings.sensors:
+        from occedge.daemon.wired import Wired, emulate_in
+
+        if plan.origin == "emulated":
+            emulate_in(stack, feed, settings.sensors, plan.scenario, plan.seed)
+        node.services.append(Wired(feed, settings.sensors))
+    if settings.inputs:
+        from occedge.daemon.inputs import Input
+
+        for each, name in zip(settings.inputs, input_names(settings.inputs, node.sources), strict=True):
+            if name in node.sources:
+                raise ConfigError(
+                    f'room "{settings.name}": "{name}" names a sensor and an input. Rename one.'
+                )
+            node.services.append(Input(feed, each, name))
