@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -211,3 +212,11 @@ def test_any_text_is_read_or_refused_by_name(text):
         assert parse_config(text, Path("a.toml")).version == 1
     except ConfigError as error:
         assert str(error).startswith("a.toml: ")
+
+
+def test_the_manuals_examples_are_valid():
+    manual = Path(__file__).parents[2] / "docs/configuration.md"
+    examples = re.findall(r"(?s)```toml\n(.*?)```", manual.read_text(encoding="utf-8"))
+    assert examples
+    for example in examples:
+        assert parse_config(example, manual).rooms
