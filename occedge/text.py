@@ -2,11 +2,13 @@
 
 import io
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 from occedge.errors import InputError
 
 SAMPLE_BYTES = 1 << 16
+# A table is nearly all digits, too little to tell code pages apart by: left free, "°C" is taken for Chinese.
+TABLE_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -20,20 +22,22 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def stream_text(file: IO[bytes], path: Path) -> TextIO:
     """A seekable `file` of any size as text, in the encoding of its first lines."""
-    sample = file.read(SAMPLE_BYTES)
+    sample = file.read(SAMPLE_BYTES).replace(b"\0" * 4, b"")  # a power cut leaves runs of NUL in a log
     file.seek(0)
     # Whole lines only, since half a character would rule the right encoding out.
     end = sample.rfind(b"\n") // 4 * 4 if b"\n\0" in sample else sample.rfind(b"\n")
-    text = io.TextIOWrapper(file, _encoding(sample[:end] if end > 0 else sample, path), errors="replace")
+    whole = sample[:end] if end > 0 else sample
+    encoding = _encoding(whole, path, cp_isolation=TABLE_ENCODINGS, threshold=100)
+    text = io.TextIOWrapper(file, encoding, errors="replace")
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
 
 
-def _encoding(data: bytes, path: Path) -> str:
+def _encoding(data: bytes, path: Path, **options: Any) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, preemptive_behaviour=False).best()
+    match = from_bytes(data, preemptive_behaviour=False, **options).best()
     if match is None:
         raise InputError(f"{path}: is not a text file. Save it as plain text or CSV, in UTF-8.")
-    return "utf_8" if match.encoding == "ascii" else match.encoding
+    return match.encoding

@@ -35,7 +35,7 @@ def _offset(zone: tzinfo, at: float) -> float:
     return (datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds()
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def _change_near(zone: tzinfo, day: float) -> Change | None:
     low, high = (day - 1) * DAY, (day + 2) * DAY
     before, after = _offset(zone, low), _offset(zone, high)

@@ -20,8 +20,8 @@ _QUANTITIES = {
     "co2": _each("co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid dioxyde"),
     "temperature": _each("temperature temp tmp temperatur temperatura temperatuur atmp tempc tempf airtemp"),
     "humidity": _each(
-        "humidity hum humid rh rhum relhum relativehumidity feuchte feuchtigkeit luftfeuchte luftfeuchtigkeit "
-        "humidite humedad umidita luchtvochtigheid"
+        "humidity hum humid rh rhum relhum relativehumidity feuchte feuchtigkeit luftfeuchte "
+        "luftfeuchtigkeit humidite humedad umidita luchtvochtigheid"
     ),
     "light": _each("light lux illuminance illumination luminosity brightness helligkeit ldr photoresistor"),
     "sound": _each("sound noise spl sla laeq loudness mic microphone decibel decibels db dba dbfs larm"),
@@ -54,7 +54,7 @@ UNIT_WORDS = {
     },
     "sound": {
         "dBFS": _each("dbfs relative uncalibrated"),
-        "dB": _each("db dba dbc spl decibel decibels laeq sla"),
+        "dB": _each("db dba dbc dbspl spl decibel decibels laeq sla"),
         "amplitude": _each("amplitude raw adc analog counts rms v mv volt volts voltage %"),
     },
     "distance": {
@@ -69,7 +69,7 @@ UNIT_WORDS = {
 }
 
 _ELSEWHERE = _each(
-    "outdoor outdoors outside out ext exterior aussen weather forecast cpu gpu soc chip processor board "
+    "outdoor outdoors outside out ext exterior aussen forecast cpu gpu soc chip processor pcb "
     "object surface supply return exhaust duct water soil fridge freezer boiler radiator"
 )
 _DERIVED = _each(
@@ -79,7 +79,7 @@ _DERIVED = _each(
     "pm radon fossil emission emissions predicted prediction probability estimated estimate low high "
     "capacity interval"
 )
-_FROM_VOC = _each("eco2 co2eq co2e e eq equivalent equiv ccs sgp ens bme bsec")
+_FROM_VOC = _each("eco2 co2eq co2e eq equivalent equiv ccs sgp ens bme bsec")
 _COUNT = _each("count number num n no total")
 _FILLER = _each(
     "relative carbon level value sensor mean avg average last concentration state status open deg"
@@ -93,6 +93,17 @@ _RANKS = {
 _TIME_WORDS = _each(
     "time timestamp datetime date recorded ts epoch unix unixtime changed updated created measured utc "
     "zeit datum uhrzeit zeitstempel heure fecha hora tijd"
+)
+
+
+_SERIAL_NUMBER = re.compile(r"(?i)(?<![a-z\d])(?:0x)?(?=[a-f]*\d)([a-f\d]{4,})(?![a-z\d])")
+_RESPELT = (
+    (r"(?i)co[ _]?2(?!\d)", "CO2"),
+    (r"(?<![A-Za-z])eCO2", "ECO2"),
+    (r"dB(?=[A-Z]{0,3}\b)", " DB"),
+    (r"mV\b", " MV"),
+    (r"LAeq", "LAEQ"),
+    (r"(?<=[a-z])(?=[A-Z])", " "),
 )
 
 
@@ -114,17 +125,12 @@ def words_of(name: str) -> tuple[str, ...]:
     >>> words_of("S1_TempF (°F)"), words_of("CO₂ppm")
     (('s', '1', 'temp', 'f', 'f'), ('co2', 'ppm'))
     """
-    name = "".join(
-        c for c in unicodedata.normalize("NFKD", name[:200].replace("º", "°")) if not unicodedata.combining(c)
-    )
-    name = (
-        re.sub(r"(?i:co[ _]?2)(?!\d)", "CO2", name)
-        .replace("dB", " db")
-        .replace("mV", " mv")
-        .replace("LAeq", "laeq")
-    )
-    name = re.sub(r"(?<=[a-z])(?<! db)(?=[A-Z])", " ", name).lower()
-    return tuple(re.findall(r"co2(?:eq?(?![a-z]))?|[a-z]+|\d+|%", name))
+    letters = unicodedata.normalize("NFKD", name[:200].replace("º", "°"))
+    name = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    name = _SERIAL_NUMBER.sub(lambda match: str(int(match[1], 16)), name)  # or its "f" would be Fahrenheit
+    for pattern, spelling in _RESPELT:
+        name = re.sub(pattern, spelling, name)
+    return tuple(re.findall(r"(?:\be)?co2(?:eq?(?![a-z]))?|[a-z]+|\d+|%", name.lower().replace("_", " ")))
 
 
 def is_time_name(name: str) -> bool:
@@ -139,7 +145,7 @@ def unit_in(role: str, text: str) -> str | None:
     """
     words = words_of(text)
     # In "Room F temperature" the letter is not a unit: a short one comes after the quantity.
-    after = next((i for i, word in enumerate(words) if _QUANTITY_OF.get(word) == role), 0)
+    after = max((i for i, word in enumerate(words) if _QUANTITY_OF.get(word) == role), default=0)
     found = {*words[after:], *(word for word in words if len(word) > 2)}
     return next((unit for unit, names in UNIT_WORDS.get(role, {}).items() if names & found), None)
 
@@ -190,10 +196,12 @@ def _doubt(roles: list[str], words: set[str], entity: bool) -> str:
         return f"could be {' or '.join(roles)}"
     if role == "co2" and words & _FROM_VOC:
         return "is estimated from VOCs, which is not CO2"
-    if words & _ELSEWHERE:
+    if words & _ELSEWHERE or ("weather" in words and role in ("temperature", "humidity", "light")):
         return "does not seem to be measured in the room's air"
     if words & _DERIVED or ("pressure" in words and role != "sound") or (entity and "voltage" in words):
         return f"does not seem to be plain {role}"
+    if role in LABELS and words & {"%", "percent", "pct"}:
+        return "is a share, not a label"
     if not entity and "presence" in words:
         return "could be a detector (motion) or the truth (occupied)"
     if not entity and role in SWITCHES and "contact" in words:

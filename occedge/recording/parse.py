@@ -9,7 +9,7 @@ from occedge.errors import ConfigError, InputError
 from occedge.recording.base import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST
 from occedge.recording.cells import AmbiguousNumberError, NumberReader, decimal_mark
 from occedge.recording.choices import Column, Wishes, same_name, suggest
-from occedge.recording.layouts import Layout, Piece, is_known
+from occedge.recording.layouts import MAX_NAMES, Layout, Piece, is_known
 from occedge.recording.source import Source, plural, quoted
 from occedge.recording.spool import Disk, Spool
 from occedge.recording.table import Block, Table
@@ -129,6 +129,10 @@ class Parser:
     def _store(self, piece: Piece) -> None:
         key = tuple(column.name for column in piece.columns)
         if key not in self.tracks:
+            if sum(map(len, self.tracks)) + len(key) > MAX_NAMES:
+                raise InputError(
+                    f"{self.source.path}: has too many different headers. Split it where they change."
+                )
             self.tracks[key] = Track(piece.columns, Spool(self._disk, len(key)))
         if self._mark is None:
             # Where there is no comma, points are read as decimal anyway, and a glance is enough.

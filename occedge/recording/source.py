@@ -66,7 +66,7 @@ class Source:
         self.rejected.clear()
         first = 1
         for text in self._texts():
-            # A power cut leaves runs of NUL in a log, and joining files leaves byte-order marks.
+            # Power cuts leave NULs, and joining files leaves byte-order marks.
             *whole, rest = text.replace("\0", "").replace("\ufeff", "").split("\n")
             if max(map(len, [*whole, rest])) > MAX_LINE_CHARS:
                 at = next(i for i, line in enumerate([*whole, rest]) if len(line) > MAX_LINE_CHARS)

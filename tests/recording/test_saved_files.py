@@ -42,7 +42,7 @@ SAVED = {
     "an address in a name": CLEAN.replace("(ppm)", "192.168.1.5"),
     "newest first": HEADER + "\n".join(LINES[::-1]) + "\n",
     "exported twice": CLEAN + CLEAN,
-    "joined with other columns": f"{HEADER}{LINES[0]}\n{LINES[1]}\ntemp,time,co2\n21.75,2025-03-14 10:02,1040\n",
+    "another header": f"{HEADER}{LINES[0]}\n{LINES[1]}\ntemp,time,co2\n21.75,2025-03-14 10:02,1040\n",
     "power cut": f"{HEADER}{LINES[0]}\n" + "\0" * 3 + f"{LINES[1]}\n{LINES[2]}\n",
     "last line cut in the time": CLEAN + "2025-03-14 10:0",
     "last line cut in a number": CLEAN + "2025-03-14 10:03,10",
@@ -54,6 +54,13 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(reader, way):
     assert reader.rows(SAVED[way]) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("junk", ["", "\0" * 4096])
+def test_accents_survive_in_a_table_of_digits(reader, encoding, junk):
+    text = "Zeit;Temperatur (°F);Tür\n" + junk + "".join(f"{t};41;1\n" for t in minutes(200))
+    assert reader.rows(text.encode(encoding))[0].values == {"temperature": 5, "door": 1}
 
 
 def test_a_long_run_of_nul_from_a_power_cut_is_passed_over(reader):

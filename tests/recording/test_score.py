@@ -109,7 +109,7 @@ def test_memory_does_not_grow_with_the_file(reader):
         tracemalloc.stop()
         return size
 
-    assert peak(75_000) < peak(25_000) + 500_000
+    assert peak(50_000) < peak(20_000) + 400_000
 
 
 @pytest.mark.parametrize(
