@@ -24,6 +24,7 @@ from occedge.sensors.probe import probe_i2c
 from occedge.sensors.sampler import read_once
 from occedge.service import host_checks
 from occedge.service.finding import Finding, attempt
+from occedge.service.listening import listen
 from occedge.store.history import history_path, read_minutes, room_facts
 from occedge.store.layout import SET_ASIDE
 
@@ -54,7 +55,8 @@ def examine(config: Config, file: Path | None) -> Iterator[Finding]:
 
 
 def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding]:
-    yield attempt("broker", partial(try_broker, config.broker, room.name))
+    broker = attempt("broker", partial(try_broker, config.broker, room.name))
+    yield broker
     yield attempt("model", partial(_model, room.model))
     sensors = describe(room.sensors)
     inputs = input_names(room.inputs, taken=[info.name for info in sensors])
@@ -67,10 +69,8 @@ def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding
         yield from _as_stored(history, [*(info.name for info in sensors), *inputs])
     else:
         yield from (attempt(info.name, partial(_reading, info)) for info in sensors)
-        for name, each in zip(inputs, room.inputs, strict=True):
-            yield Finding(
-                "warn", name, f"{each.topic} is checked only while the daemon runs. Start it first."
-            )
+        if inputs and broker.verdict == "ok":
+            yield from listen(config.broker, dict(zip(inputs, room.inputs, strict=True)))
     channels = {channel for info in sensors for channel in info.ranks} | {
         each.channel for each in room.inputs
     }

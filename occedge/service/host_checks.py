@@ -16,6 +16,7 @@ from occedge.sensors import host
 from occedge.sensors.catalog import SensorInfo
 from occedge.service import unit
 from occedge.service.finding import Finding
+from occedge.store.layout import HISTORY
 
 MB = 1_000_000
 LOW_DISK, FULL_DISK = 500 * MB, 20 * MB
@@ -102,10 +103,23 @@ def disk(state_dir: Path) -> Finding:
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         remedy = "Run `sudo occedge install` and log in again, or choose another folder with --state-dir."
         return Finding("FAIL", "disk", f"you may not write in {folder}. {remedy}")
+    if stray := _stray(state_dir):
+        says = f"{stray} belongs to another user, so the service cannot write it. Run `sudo occedge install`."
+        return Finding("FAIL", "disk", says)
     if free < LOW_DISK:
         remedy = "Free some space, or lower retention_days in [history]."
         return Finding("FAIL" if free < FULL_DISK else "warn", "disk", f"only {says}. {remedy}")
     return Finding("ok", "disk", says)
+
+
+def _stray(state_dir: Path) -> Path | None:
+    """A room's folder or history that the owner of `state_dir` may not write."""
+    for history in state_dir.glob(f"*/{HISTORY}"):
+        for path in (history.parent, history):
+            info = path.stat()
+            if state_dir.stat().st_uid not in (0, info.st_uid) and not info.st_mode & stat.S_IWGRP:
+                return path
+    return None
 
 
 def _output(*command: str) -> str:

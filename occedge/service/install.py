@@ -4,8 +4,10 @@ Whatever can be refused is refused while the list is made, before anything has c
 can be taken again, which is how an upgrade works.
 """
 
+import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -182,10 +184,14 @@ def _make_state_dir(machine: Machine, state_dir: Path) -> None:
     folder = machine.at(state_dir)
     _make_parents(folder)
     folder.mkdir(exist_ok=True)
-    # What a trial run under sudo left is root's. systemd hands the usual folder over with all that
-    # it holds, but only if it finds the folder itself in the wrong hands, so that one is left to it.
-    if not any(folder.iterdir()):
-        machine.give(state_dir, user=ACCOUNT, group=ACCOUNT, mode=0o2770)
+    machine.give(state_dir, user=ACCOUNT, group=ACCOUNT, mode=0o2770)
+    if os.geteuid() == 0:
+        # A trial run, under sudo or by a login user, leaves files that the service could not write.
+        owner = folder.stat()
+        for _, folders, files, descriptor in os.fwalk(folder.resolve()):
+            for name in folders + files:
+                with suppress(FileNotFoundError):  # the running service renames its drafts
+                    os.chown(name, owner.st_uid, owner.st_gid, dir_fd=descriptor, follow_symlinks=False)
 
 
 def _write_unit(machine: Machine, text: str) -> None:

@@ -147,3 +147,13 @@ def test_a_service_that_keeps_restarting_fails(stand_in):
 def test_a_filling_disk_is_noticed(tmp_path, monkeypatch, free_mb, verdict):
     monkeypatch.setattr(host_checks.shutil, "disk_usage", lambda _: SimpleNamespace(free=free_mb * 10**6))
     assert host_checks.disk(tmp_path / "not/made/yet").verdict == verdict
+
+
+def test_mqtt_inputs_are_listened_to(config, broker):  # noqa: F811
+    broker.subscribe("air").publish("air", {"co2": 612}, retain=True)
+    inputs = '[[room.input]]\nchannel = "co2"\ntopic = "air"\n'
+    config.write_text(config.read_text().replace(ROOM, f'{inputs}field = "co2"\n{inputs}'))
+    _, found = doctor(config)
+    assert found["co2"].startswith("ok: air says 612")
+    assert found["co2_2"].startswith("FAIL") and '"field"' in found["co2_2"]
+    assert "volume_m3" in found["head count"]

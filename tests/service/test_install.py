@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from occedge.cli import main
 from occedge.errors import ConfigError
-from occedge.service import unit
+from occedge.service import host_checks, unit
 from occedge.service.install import install_steps, uninstall_steps
 from occedge.service.machine import Machine
 from tests.support.programs import program
@@ -170,3 +170,17 @@ def test_on_a_running_system_the_service_is_restarted_and_stopped(root, tmp_path
             step.take()
     started = ["--inline", "enable", "daemon-reload", "restart"]
     assert calls.read_text().split() == [*started, "stop", "disable", "daemon-reload"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_what_a_trial_run_under_sudo_left_is_noticed_and_handed_to_the_service(root):
+    install(root)
+    state = root / "var/lib/occedge"
+    (state / "office").mkdir(0o750)
+    (state / "office/history.db").touch(0o644)
+    (state / "link").symlink_to(root / "etc/passwd")
+    assert "sudo occedge install" in host_checks.disk(state).says
+    install(root)
+    assert (state / "office/history.db").stat().st_uid == Machine(root).users()["occedge"]
+    assert (root / "etc/passwd").stat().st_uid == 0
+    assert "another user" not in host_checks.disk(state).says
