@@ -66,7 +66,7 @@ class Pi:
             undo.callback(sys.modules.pop, "gpiozero.pins.lgpio", None)
         self._swap("gpiozero.pins.lgpio", lgpio=self.lgpio)
         self._swap("gpiozero.pins.local", get_pi_revision=lambda: PI_4_REVISION)
-        undo.callback(gpio.close_pin_factory)
+        undo.callback(gpio.close_gpiozero)
 
         self._off = threading.Event()
         edges = threading.Thread(target=self._make_edges, name="emulated pins", daemon=True)

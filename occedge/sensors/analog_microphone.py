@@ -35,4 +35,4 @@ class AnalogMicrophone(Driver):
 
 
 def connect(settings: SensorSettings, link: Link) -> AnalogMicrophone:
-    return AnalogMicrophone(open_channel(settings, link))
+    return AnalogMicrophone(open_channel(settings))

@@ -1,6 +1,7 @@
 """Finding the Pi's header pins, and getting at them through gpiod or gpiozero."""
 
 import errno
+import gc
 import os
 import sys
 import tempfile
@@ -18,7 +19,8 @@ from occedge.sensors.driver import Link, SensorBusyError
 HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")
 
 _factory: Any = None
-_factory_lock = threading.Lock()
+_devices: dict[object, Any] = {}
+_lock = threading.Lock()
 
 
 def header_chip() -> Path:
@@ -53,23 +55,41 @@ def request_line(pin: int, settings: gpiod.LineSettings, link: Link) -> gpiod.Li
         raise
 
 
-def pin_factory() -> Any:
-    """gpiozero's lgpio back end on the right chip. Left to choose, it falls back with only a warning."""
+def gpiozero_device(kind: type, number: int, **options: int) -> Any:
+    """A gpiozero device on a pin or converter channel, made once and kept when its sensor is reopened.
+
+    A closed device is closed again whenever the garbage collector finds it. That can deadlock on
+    gpiozero's lock, or strike off the shared SPI handle that has taken its place.
+    """
     global _factory
-    with _factory_lock:
+    key = (kind, number, *options.values())
+    with _lock:
         if _factory is None:
-            number = int(header_chip().name.removeprefix("gpiochip"))
+            # Left to choose, gpiozero guesses the chip, and changes back end with only a warning.
+            chip = int(header_chip().name.removeprefix("gpiochip"))
             import_lgpio()
             from gpiozero.pins.lgpio import LGPIOFactory
 
-            _factory = LGPIOFactory(chip=number)
-        return _factory
+            _factory = LGPIOFactory(chip=chip)
+        try:
+            if key not in _devices:
+                _devices[key] = kind(number, pin_factory=_factory, **options)
+            return _devices[key]
+        except Exception as error:
+            why = str(error)
+        gc.collect()  # the half-made device, now that it is safe
+    if "busy" in why:  # lgpio has one error class, and says which only in words
+        raise busy(number)
+    raise SensorError(f"gpiozero cannot open it: {why}. Check the overlays in /boot/firmware/config.txt.")
 
 
-def close_pin_factory() -> None:
+def close_gpiozero() -> None:
     global _factory
-    with _factory_lock:
+    with _lock:
         if _factory is not None:
+            while _devices:
+                _devices.popitem()[1].close()
+            gc.collect()
             _factory.close()
         _factory = None
 

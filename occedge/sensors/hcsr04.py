@@ -72,14 +72,7 @@ class Hcsr04(Driver):
 
 
 def connect(settings: SensorSettings, link: Link) -> Hcsr04:
-    factory = gpio.pin_factory()
-    devices = []
-    for kind, pin in ((OutputDevice, settings.trigger_pin), (InputDevice, settings.echo_pin)):
-        try:
-            devices.append(link.enter_context(kind(pin, pin_factory=factory)))
-        except Exception as error:
-            if pin and "busy" in str(error):  # lgpio has one error class, and says which only in words
-                raise gpio.busy(pin) from None
-            raise
-    assert settings.max_distance_m is not None
-    return Hcsr04(devices[0], devices[1], link, max_distance_m=settings.max_distance_m)
+    assert settings.trigger_pin and settings.echo_pin and settings.max_distance_m
+    trigger = gpio.gpiozero_device(OutputDevice, settings.trigger_pin)
+    echo = gpio.gpiozero_device(InputDevice, settings.echo_pin)
+    return Hcsr04(trigger, echo, link, max_distance_m=settings.max_distance_m)

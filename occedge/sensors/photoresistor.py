@@ -32,4 +32,4 @@ class Photoresistor(Driver):
 
 
 def connect(settings: SensorSettings, link: Link) -> Photoresistor:
-    return Photoresistor(open_channel(settings, link), invert=bool(settings.invert))
+    return Photoresistor(open_channel(settings), invert=bool(settings.invert))

@@ -1,0 +1,6 @@
+import sys
+
+if sys.platform == "linux":
+    from tests.support.hardware import brisk, rig  # noqa: F401
+else:
+    collect_ignore_glob = ["*"]  # the sensor libraries install on Linux only
