@@ -17,13 +17,15 @@ MINUTES = 14 * 60
 # A Wednesday, so that the workplaces are in use, and the hours in which each room has something to show.
 STARTS = {"office": "2026-03-04 06:00", "meeting": "2026-03-04 06:00", "bedroom": "2026-03-04 19:00"}
 SUBSCRIBE_S = 30
-QUIET_S = 3.0
+QUIET_S = 1.0
 
 Inbox = queue.SimpleQueue[MQTTMessage]
 
 
 def show_day(scenario: str, *, seed: int, speed: float) -> None:
-    simulation = Simulation(scenario, scenario, STARTS[scenario], speed, MINUTES, seed)
+    # The daemon is stopped once the day has arrived, and not left to end with it, because amqtt drops
+    # what it has acknowledged but not yet passed on when the sender leaves.
+    simulation = Simulation(scenario, scenario, STARTS[scenario], speed, 10 * MINUTES, seed)
     view = View(scenario, MINUTES)
     with loopback_broker() as port, _subscriber(port, room_topic(simulation.room, "#")) as inbox:
         url = f"mqtt://{HOST}:{port}"
