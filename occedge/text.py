@@ -2,7 +2,7 @@
 
 import io
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TextIO
 
 from occedge.errors import InputError
 
@@ -27,17 +27,20 @@ def stream_text(file: IO[bytes], path: Path) -> TextIO:
     # Whole lines only, since half a character would rule the right encoding out.
     end = sample.rfind(b"\n") // 4 * 4 if b"\n\0" in sample else sample.rfind(b"\n")
     whole = sample[:end] if end > 0 else sample
-    encoding = _encoding(whole, path, cp_isolation=TABLE_ENCODINGS, threshold=100)
+    encoding = _encoding(whole, path, TABLE_ENCODINGS)
     text = io.TextIOWrapper(file, encoding, errors="replace")
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
 
 
-def _encoding(data: bytes, path: Path, **options: Any) -> str:
+def _encoding(data: bytes, path: Path, among: list[str] | None = None) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, preemptive_behaviour=False, **options).best()
+    # No text is too odd: a password or a row of commas is still text.
+    matches = from_bytes(data, preemptive_behaviour=False, threshold=100, cp_isolation=among)
+    # Best first, but the library finds "CO₂" so odd that it ranks valid UTF-8 below a garbled reading.
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{path}: is not a text file. Save it as plain text or CSV, in UTF-8.")
     return match.encoding

@@ -102,7 +102,10 @@ def test_a_sentinel_does_not_change_the_unit(reader):
     assert not recording.uncalibrated
 
 
-@pytest.mark.parametrize(("name", "cell"), [("ldr", 300), ("Light (%)", 30), ("light", 1023), ("light", 0.4)])
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("ldr", 300), ("light_uncalibrated", 30), ("Light (%)", 30), ("light", 1023), ("light", 0.4)],
+)
 def test_relative_light_is_marked_uncalibrated(reader, name, cell):
     assert reader.open(table(name, cell)).uncalibrated == {"light"}
 

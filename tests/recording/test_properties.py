@@ -9,10 +9,10 @@ from occedge.recording.cells import NumberReader
 from tests.support.recordings import minutes
 
 SEEDS = [
-    "time,co2,temperature,noise,people\n2025-10-26T02:30:00,600,21,0.1,1\n2025-10-26T02:00:00,610,22,0,0\n",
+    "time,co2,temp,noise,people\n2025-10-26T02:30:00,600,21,0.1,1\n2025-10-26T02:00:00,610,22,0,0\n",
     'Date;Time;"CO2 (ppm)";tvoc;door_closed\n13/03/25;11:59 PM;"1.200,5";3;1\n14/03/25;12:04 AM;1.210;4;0\n',
     "entity_id,state,last_changed\nsensor.co2,600,2025-03-30T01:00:00Z\nbinary_sensor.motion,on,1743296460\n",
-    "#group,false\n,result,_time,_value,_field,room\n,,14 Mar 2025 10:00 CET,600,co2,a\n,,45730.5,3,light,b\n",
+    "#group\n,result,_time,_value,_field,room\n,,14 Mar 2025 10:00 CET,600,co2,a\n,,45730.5,3,light,b\n",
 ]
 PIECES = [
     *'\n\r\0",;\t#.:-+/ 09eTZ²٣',

@@ -102,7 +102,7 @@ def test_a_comma_that_may_mark_decimals_or_thousands_needs_the_flag(reader):
         ("time,a,b\n2025-03-14 10:00,1,2\n", r"(?s)no readings.*--column"),
         (HEADER + BODY.replace(".", ","), "line 2: has 4 fields under 3 names"),
         (b"PK\3\4workbook", "Save the sheet as CSV"),
-        (bytes(range(256)) * 4, "not a text file"),
+        (bytes(range(256)) * 4, "no column of times"),
         (CLEAN + "x" * 200_000 + "\n", "line 5: is longer than 65,536 characters"),
         ("time," + "co2," * 2000 + "\n", "over 1000 columns"),
     ],
@@ -129,7 +129,7 @@ def test_a_table_can_be_read_without_any_sensors(reader):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("name", ["Büro", "会议室 ✅", "!#$%&*~^|<>@" * 3, "Salle n°2 – 20 m³"])
+@pytest.mark.parametrize("name", ["Büro", "CO₂ °C", "会议室 ✅", "!#$%&*~^|<>@" * 3, "Salle n°2 – 20 m³"])
 def test_a_small_file_becomes_the_text_that_was_typed(reader, encoding, name):
     text = f'[room]\nname = "{name}"\n'
     assert read_text(reader.save(text.replace("\n", "\r\n").encode(encoding)), 1000) == text
