@@ -28,7 +28,7 @@ def home(tmp_path):
 
 
 def test_in_a_pipe_it_shows_the_day_a_message_and_a_tally_and_leaves_nothing(home):
-    done = subprocess.run([*DEMO, "--speed", "100000"], capture_output=True, text=True, **home)
+    done = subprocess.run([*DEMO, "--speed", "12000"], capture_output=True, text=True, **home)
     assert (done.returncode, done.stderr) == (0, "")
     assert "\x1b" not in done.stdout
     truths = re.findall(r"(?m)^\d\d:\d\d .* (\d)(?:  wrong)?$", done.stdout)
