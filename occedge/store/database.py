@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from occedge.store.schema import RoomFacts, migrate
 
@@ -46,7 +48,7 @@ class Database:
         """Store minutes in one commit, which also carries the housekeeping."""
         with self._connection:
             self._connection.executemany("INSERT INTO minutes VALUES (?, ?, CAST(? AS TEXT))", rows)
-            self._note("room", msgspec.json.encode(facts, order="deterministic").decode())
+            self._note_facts(facts)
             if delivered - self._meta.get("delivered", 0) >= CURSOR_EVERY:
                 self._note("delivered", delivered)
             if rows[-1].seq // PRUNE_EVERY > self.last_seq // PRUNE_EVERY:
@@ -73,6 +75,14 @@ class Database:
         if self._meta.get(key) != value:
             self._connection.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
             self._meta[key] = value
+
+    def _note_facts(self, facts: RoomFacts) -> None:
+        if stored := self._meta.get("room"):
+            # Older minutes still hold the channels of sensors that have since been removed.
+            with suppress(msgspec.DecodeError):
+                earlier = msgspec.json.decode(stored, type=RoomFacts).channels
+                facts = replace(facts, channels=tuple(dict.fromkeys(earlier + facts.channels)))
+        self._note("room", msgspec.json.encode(facts, order="deterministic").decode())
 
     def _prune(self, last_seq: int, delivered: int, added: int) -> None:
         """Bound the size by count, which no clock can upset, and the age by date, with care.

@@ -36,6 +36,7 @@ class StoredMinute(msgspec.Struct, kw_only=True, gc=False):
     probability: float | None = None
     occupants: int | None = None
     air_changes_per_h: float | None = None
+    uncalibrated: tuple[str, ...] = ()
     removed: dict[str, float] = {}
     sensors: dict[str, str] = {}
     """By sensor: "ok", or what was wrong."""

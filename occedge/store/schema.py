@@ -21,7 +21,7 @@ VERSION = len(MIGRATIONS)
 
 
 class RoomFacts(Struct, frozen=True, kw_only=True):
-    """How the room was set up when it last ran."""
+    """How the room was set up when it last ran, and every channel that it has had."""
 
     name: str
     zone: str = "UTC"

@@ -16,12 +16,12 @@ from tests.support.programs import program
 TIMEOUT_S = 60
 
 
-def wait_until(condition, what="the condition", timeout_s=TIMEOUT_S):
+def wait_until(condition, what="the condition", timeout_s=TIMEOUT_S, pause_s=0.01):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what() if callable(what) else what}"
-        time.sleep(0.01)
+        time.sleep(pause_s)
     return value
 
 

@@ -137,3 +137,25 @@ def threaded(broker, tmp_path, caplog):
     yield start
     for daemon in daemons:
         daemon.stop()
+
+
+LAB = """
+[room]
+name = "lab"
+[[room.input]]
+channel = "co2"
+topic = "esp/co2"
+[[room.input]]
+channel = "motion"
+topic = "esp/motion"
+"""
+STATE, HISTORY = "occedge/lab/state", "occedge/lab/history"
+OCCUPANCY, AVAILABILITY = "occedge/lab/occupancy", "occedge/lab/availability"
+
+
+def seq(number):
+    return lambda message: message["seq"] == number
+
+
+def reading(channel, value):
+    return lambda state: state["readings"][channel] == value

@@ -1,0 +1,121 @@
+"""The daemon on a disk that is slow, full, read-only or damaged."""
+
+import json
+import resource
+import sqlite3
+import threading
+from functools import partial
+
+import psutil
+import pytest
+
+from occedge.store.database import Database
+from occedge.store.history import history_path, read_minutes
+from tests.support.broker import wait_until
+from tests.support.daemon import HISTORY, LAB, SIMULATE, STATE, reading, seq
+
+
+def has_problem(state):
+    return "history" in state["problems"]
+
+
+def test_a_stuck_disk_delays_history_but_not_the_state(broker, threaded, monkeypatch):
+    answers, append = threading.Event(), Database.append
+    monkeypatch.setattr(Database, "append", lambda *arguments: answers.wait() and append(*arguments))
+    heard = broker.subscribe()
+    daemon = threaded(LAB)
+    daemon.minutes(5)
+    assert has_problem(heard.wait_for(STATE, lambda state: "08:05:00" in state["time"]))
+    assert not heard.texts(HISTORY)
+    answers.set()
+    heard.wait_for(HISTORY, seq(5))
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_minutes_scored_on_a_full_disk_are_stored_once_there_is_room(broker, run):
+    heard = broker.subscribe()
+    daemon = run(*SIMULATE, "--room", "lab", "--speed", 3000)
+    heard.wait_for(HISTORY)
+    limit = partial(psutil.Process(daemon.process.pid).rlimit, resource.RLIMIT_FSIZE)
+    limit((2000, resource.RLIM_INFINITY))
+    during = heard.wait_for(STATE, lambda state: "cannot be stored" in state["problems"].get("history", ""))
+    limit((resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+    heard.wait_for(HISTORY, lambda minute: minute["time"] > during["time"] and not has_problem(minute))
+    history = heard.json(HISTORY)
+    assert [minute["seq"] for minute in history] == list(range(1, len(history) + 1))
+    minutes = [int(minute["time"][11:13]) * 60 + int(minute["time"][14:16]) for minute in history]
+    assert minutes == list(range(481, 481 + len(history)))
+
+
+def test_on_a_read_only_disk_the_present_is_still_published(broker, threaded, monkeypatch):
+    heard = broker.subscribe()
+    daemon = threaded(LAB)
+    daemon.minutes()
+    daemon.stop()
+
+    with monkeypatch.context() as patch:
+        connect = sqlite3.connect
+        patch.setattr(
+            sqlite3, "connect", lambda path, **how: connect(f"file:{path}?mode=ro", uri=True, **how)
+        )
+        daemon = threaded(LAB)
+        daemon.minutes()
+        wait_until(lambda: daemon.node.archive.keeper.failure)
+        heard.publish("esp/co2", "700")
+        assert "readonly" in heard.wait_for(STATE, reading("co2", 700))["problems"]["history"]
+    daemon.minutes()
+    heard.wait_for(HISTORY, seq(3))
+
+
+def test_a_state_folder_that_cannot_be_made_at_first_is_tried_again(broker, threaded, tmp_path):
+    (tmp_path / "card").touch()
+    heard = broker.subscribe()
+    daemon = threaded(LAB, state="card/state")
+    daemon.minutes()
+    heard.wait_for(STATE, has_problem)
+    (tmp_path / "card").unlink()
+    daemon.minutes()
+    heard.wait_for(HISTORY, seq(2))
+
+
+def test_a_run_that_could_never_deliver_ends_with_the_reason(run, tmp_path):
+    (tmp_path / "card").touch()
+    daemon = run(*SIMULATE, "--minutes", 2, "--state-dir", tmp_path / "card/state")
+    assert daemon.wait() == 2
+    assert "cannot be stored" in daemon.log
+
+
+def test_damaged_files_are_set_aside_and_no_seq_comes_twice(broker, run, tmp_path):
+    heard = broker.subscribe(HISTORY)
+    folder = history_path(tmp_path / "state", "lab", "simulated").parent
+    for damaged in ([], ["history.db"], ["learned.json"], ["history.db", "learned.json"]):
+        for name in damaged:
+            (folder / name).write_bytes(b"worn out " * 500)
+        assert run(*SIMULATE, "--room", "lab", "--minutes", 2).wait() == 0
+    numbers = wait_until(lambda: len(found := heard.json(HISTORY)) == 8 and [m["seq"] for m in found])
+    assert numbers[:6] == [1, 2, 3, 4, 5, 6] and numbers[6] > 6
+    assert [path.read_bytes() for path in folder.glob("*.damaged-*")] == 4 * [b"worn out " * 500]
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_what_the_room_learned_outlives_a_restart(broker, threaded, tmp_path, crash):
+    daemon = threaded(LAB)
+    saved = history_path(tmp_path / "state", "lab").with_name("learned.json")
+    blank = daemon.node.room.snapshot()
+    for minute in range(30):
+        daemon.node.feed.deliver("co2", {"co2": 900.0 - 10 * minute})
+        daemon.minutes()
+    learned = daemon.node.room.snapshot()
+    wait_until(lambda: daemon.node.archive.keeper.all_delivered)
+    at_the_crash = saved.read_bytes()
+    daemon.stop()
+    if crash:
+        assert json.loads(at_the_crash)["seq"] == 1
+        saved.write_bytes(at_the_crash)
+
+    daemon = threaded(LAB, wall=daemon.wall())
+    assert daemon.node.room.snapshot() == learned != blank
+    daemon.minutes()
+    daemon.stop()
+    assert list(read_minutes(daemon.node.history))[-1].fresh == {}  # the old readings are not the present

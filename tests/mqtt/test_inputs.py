@@ -1,0 +1,180 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from occedge.errors import ConfigError
+from occedge.mqtt.inbox import MAX_PAYLOAD_BYTES, MAX_PER_SECOND, Inbox
+from occedge.mqtt.loop import Loop
+from occedge.mqtt.payloads import read_availability, read_value
+from occedge.mqtt.settings import InputSettings, check_inputs
+from tests.support.broker import wait_until
+from tests.support.daemon import HISTORY, LAB, STATE, reading, seq
+
+ZIGBEE = """
+[room]
+name = "lab"
+[[room.input]]
+channel = "window"
+topic = "z2m/window"
+field = "contact"
+[[room.input]]
+channel = "motion"
+topic = "z2m/pir"
+field = "occupancy"
+availability_topic = "z2m/pir/availability"
+[[room.input]]
+channel = "temperature"
+topic = "z2m/pir"
+field = "temperature"
+offset = -1.5
+"""
+
+
+def test_one_message_feeds_several_channels_and_a_contact_is_shut_when_true(broker, threaded):
+    heard = broker.subscribe(STATE)
+    threaded(ZIGBEE)
+    heard.publish("z2m/pir", {"occupancy": True, "temperature": 23, "battery": 90})
+    heard.publish("z2m/window", {"contact": True})
+    heard.wait_for(STATE, lambda state: state["readings"] == {"window": 0, "motion": 1, "temperature": 21.5})
+
+
+def test_a_sensor_that_reports_changes_holds_until_its_device_goes(broker, threaded):
+    heard = broker.subscribe()
+    heard.publish("z2m/pir", {"occupancy": False, "temperature": 23}, retain=True)
+    heard.publish("z2m/pir/availability", {"state": "online"}, retain=True)
+    heard.publish("z2m/window", {"contact": False}, retain=True)
+    daemon = threaded(ZIGBEE)
+    daemon.minutes(30)
+    # The retained temperature could be of any age.
+    assert heard.wait_for(HISTORY, seq(1))["readings"] == {"window": 1, "motion": 0, "temperature": None}
+    assert heard.wait_for(HISTORY, seq(30))["readings"]["motion"] == 0
+
+    mark = len(heard.messages)
+    heard.publish("z2m/pir/availability", {"state": "offline"})
+    assert "offline" in heard.wait_for(STATE, reading("motion", None), after=mark)["sensors"]["motion"]
+    daemon.skip(26 * 3600)  # nothing says whether the window's sensor is there
+    heard.wait_for(STATE, reading("window", None), after=mark)
+
+
+def test_retained_motion_from_a_device_that_may_be_dead_is_ignored(broker, threaded):
+    heard = broker.subscribe()
+    heard.publish("esp/motion", "ON", retain=True)
+    threaded(LAB).minutes()
+    assert heard.wait_for(HISTORY)["occupied"] is None
+
+
+def test_losing_the_broker_loses_the_sensors_that_report_changes(broker, threaded):
+    heard = broker.subscribe()
+    daemon = threaded(LAB)
+    heard.publish("esp/motion", "OFF")
+    heard.wait_for(STATE, reading("motion", 0))
+    broker.stop()
+    wait_until(lambda: daemon.node.latest.occupied is None)
+
+
+def test_nonsense_and_huge_messages_change_nothing_and_say_why(broker, threaded, caplog):
+    heard = broker.subscribe("occedge/#")
+    daemon = threaded(LAB)
+    for payload in (b"\xff\xfe", "inf", "9" * (MAX_PAYLOAD_BYTES + 1), "9" * 2_000_000, '{"co2": 700}'):
+        heard.publish("esp/co2", payload)
+    state = heard.wait_for(STATE, lambda state: 'Name the value with "field"' in state["sensors"]["co2"])
+    assert state["readings"]["co2"] is None
+    assert "over the limit" in caplog.text
+    heard.publish("esp/co2", "640")
+    heard.wait_for(STATE, reading("co2", 640))
+    assert daemon.node.link.up and "offline" not in heard.texts("occedge/lab/availability")
+
+
+def test_a_flood_is_thinned_and_its_last_word_counts():
+    now, taken = [0.0], []
+    loop = Loop(lambda: now[0])
+    inbox = Inbox(loop)
+    inbox.listen("pir", lambda payload, _: taken.append(payload))
+    for payload in [b"ON"] * 5000 + [b"OFF"]:
+        inbox.receive("pir", payload, False)
+    now[0] = 1.0
+    loop.run_until(lambda: b"OFF" in taken)
+    loop.close()
+    assert taken == [b"ON"] * MAX_PER_SECOND + [b"OFF"]
+
+
+def test_each_of_several_rooms_has_its_own_connection_and_history(broker, threaded):
+    heard = broker.subscribe()
+    both = LAB.replace("[room]", "[[room]]")
+    daemon = threaded(both + both.replace("lab", "hall").replace("esp/", "hall/"))
+    heard.publish("hall/co2", "900")
+    heard.wait_for("occedge/hall/state", reading("co2", 900))
+    daemon.minutes()
+    assert heard.wait_for(HISTORY, seq(1))["readings"]["co2"] is None
+    assert heard.wait_for("occedge/hall/history", seq(1))["readings"]["co2"] == 900
+
+    daemon.call(lambda: daemon.daemon.nodes[1].link.hang_up(will=True))
+    heard.wait_for("occedge/hall/availability", "offline")
+    assert set(heard.texts("occedge/lab/availability")) == {"online"}
+
+
+@pytest.mark.parametrize(
+    ("payload", "field", "binary", "value"),
+    [
+        (b" 612\r\n", None, False, 612),
+        (b'"21.5"', None, False, 21.5),
+        (b"Open", None, True, 1),
+        (b"0", None, True, 0),
+        (b"nan", None, False, None),
+        (b"unavailable", None, True, None),
+        (b"", "co2", False, None),
+        (b'{"co2": null}', "co2", False, None),
+        (b'{"co2": "612"}', "co2", False, 612),
+        (b'{"a.b": 1, "a": {"b": 2}}', "a.b", False, 1),
+        (b'{"probes": [{"t": 19}]}', "probes.0.t", False, 19),
+    ],
+)
+def test_payloads_as_devices_send_them(payload, field, binary, value):
+    assert read_value(payload, field, binary=binary) == value
+
+
+@pytest.mark.parametrize(
+    ("payload", "field", "binary"),
+    [(b"21,5", None, False), (b"ON", None, False), (b"7", None, True), (b"[" * 60_000, "a", False)],
+    ids=range(4),
+)
+def test_unclear_payloads_are_not_guessed_at(payload, field, binary):
+    with pytest.raises(ValueError, match="it is not"):
+        read_value(payload, field, binary=binary)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["a", "state"]), inner),
+    max_leaves=5,
+)
+
+
+@given(
+    st.binary() | JSON.map(lambda v: json.dumps(v).encode()),
+    st.sampled_from([None, "a", "a.0"]),
+    st.booleans(),
+)
+def test_any_payload_gives_a_finite_number_nothing_or_a_known_error(payload, field, binary):
+    assert read_availability(payload) in (True, False, None)
+    try:
+        value = read_value(payload, field, binary=binary)
+    except (KeyError, ValueError):
+        return
+    assert value is None or (value in (0, 1) if binary else abs(value) < float("inf"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ({"channel": "CO2"}, 'Did you mean "co2"'),
+        ({"topic": "esp/#"}, "wildcard"),
+        ({"channel": "motion", "scale": 2}, "invert = true"),
+        ({"channel": "=cmd()", "extra": True}, "cannot name a quantity"),
+    ],
+)
+def test_a_mistaken_input_is_refused_with_the_remedy(settings, remedy):
+    with pytest.raises(ConfigError, match=remedy):
+        check_inputs([InputSettings(**{"channel": "co2", "topic": "esp/co2"} | settings)])
