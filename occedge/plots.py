@@ -1,0 +1,100 @@
+"""The one matplotlib set-up: a style, colours, and figures as SVG or files. It needs no display.
+
+Figures are built without pyplot, so there is nothing to close. Text is drawn as it is written: a `$` in a
+room's name starts no formula.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from occedge.errors import ConfigError
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+COLOURS = BLUE, ORANGE, GREEN, RED, SKY, PURPLE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#56b4e9",
+    "#cc79a7",
+)
+INK, GREY, FAINT = "#1f2933", "#66727f", "#e1e5ea"
+FORMATS = (".png", ".svg", ".pdf")
+
+matplotlib.rcParams.update(
+    {
+        "axes.axisbelow": True,
+        "axes.edgecolor": GREY,
+        "axes.formatter.useoffset": False,
+        "axes.labelcolor": INK,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "axes.titleweight": "bold",
+        "font.size": 10,
+        "grid.color": FAINT,
+        "image.cmap": "Blues",
+        "legend.frameon": False,
+        "savefig.dpi": 150,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "occedge",  # the same figure gives the same bytes
+        "text.color": INK,
+        "text.parse_math": False,
+        "xtick.color": GREY,
+        "xtick.labelcolor": INK,
+        "ytick.color": GREY,
+        "ytick.labelcolor": INK,
+    }
+)
+
+
+def figure(width: float = 9.0, height: float = 3.5, *, layout: bool = True) -> Figure:
+    """An empty figure, sized in inches; `.subplots()` gives it axes.
+
+    Without `layout` the margins are the caller's to set, and drawing takes half as long.
+    """
+    return Figure(figsize=(width, height), layout="constrained" if layout else None)
+
+
+def svg(figure: Figure) -> str:
+    """An `<svg>` element to put in a page. Its text stays text, and is escaped.
+
+    >>> drawing = figure()
+    >>> _ = drawing.suptitle("<b>$5 or $6")
+    >>> svg(drawing).startswith("<svg"), "&lt;b&gt;$5 or $6" in svg(drawing)
+    (True, True)
+    """
+    text = io.StringIO()
+    with _any_script():
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    document = text.getvalue()
+    return document[document.index("<svg") :]
+
+
+def check_name(path: Path) -> None:
+    """Refuse a name that `save` could not write, before the work that leads up to it."""
+    if path.suffix.lower() not in FORMATS:
+        raise ConfigError(f"{path}: a plot's name must end in one of {', '.join(FORMATS)}.")
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that the file's name ends in."""
+    check_name(path)
+    figure.savefig(path)
+
+
+@contextmanager
+def _any_script() -> Iterator[None]:
+    # The browser draws an SVG's text, so a letter that matplotlib's own font lacks does no harm.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        yield
