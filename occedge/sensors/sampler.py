@@ -100,6 +100,8 @@ class Sampler:
                 self._misses[channel] += 1
                 if self._misses[channel] >= self.info.chip.tries:
                     values[channel], fault = None, value.why
+                elif self._fault:
+                    fault = STARTING  # an SCD30's first sample often has all but its CO2
             if values:
                 self._fault, self._backoff_s = fault, FIRST_BACKOFF_S
                 self._deliver(self.info.name, values)

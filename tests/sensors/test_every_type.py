@@ -54,7 +54,7 @@ def test_absent_then_plugged_in_then_unplugged_and_nothing_is_left_open(rig, kin
     sensor.healthy()
     assert sensor.fault() is None
     part.unplug()
-    assert "heck" in sensor.lost()
+    assert "check" in sensor.lost().lower()
     part.replug()
     sensor.healthy()
     sensor.sampler.stop()

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from gpiozero import InputDevice
@@ -27,7 +28,8 @@ def test_motion_is_delivered_as_it_happens_without_waiting_for_the_interval(rig)
 def test_a_quiet_pin_is_waited_on_and_not_polled(rig, monkeypatch):
     rig.fit(wired("window"))
     waits, select = [], digital.select.select
-    monkeypatch.setattr(digital.select, "select", lambda *given: waits.append(given[3]) or select(*given))
+    spy = SimpleNamespace(select=lambda *given: waits.append(given[3]) or select(*given))
+    monkeypatch.setattr(digital, "select", spy)
     rig.run("window", interval_s=A_DAY).next()
     assert eventually(lambda: waits) == [pytest.approx(A_DAY, abs=60)]
 
