@@ -1,0 +1,5 @@
+"""One live page of every room on a broker, and a store of their history.
+
+`subscription` brings messages, `building` judges what they still say about each room, `server` streams that
+to the script in `page/`. On a connection of its own, `recorder` hands history to the `store`.
+"""
