@@ -1,0 +1,1 @@
+"""A room's calendar, and whether its bookings are being used."""

@@ -1,0 +1,77 @@
+"""Reading a calendar's bookings, in a child process.
+
+The child can be held to a time and a size whatever the calendar holds, and takes the libraries' memory with
+it when it ends. It is told the URL on its standard input, since arguments are public, and answers with
+nothing but times.
+"""
+
+import signal
+import subprocess
+import sys
+from datetime import tzinfo
+from pathlib import Path
+
+import msgspec
+
+from occedge.errors import InputError
+
+Interval = tuple[float, float]
+
+FETCH_S = 30.0
+CPU_S = 60
+WALL_S = 300
+MEMORY_BYTES = 512 << 20
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    start: float
+    end: float
+    zone: str
+    in_file: bool = False
+    """`source` is a file that holds the URL."""
+    known: str = ""
+    """The digest of an earlier answer. If it still holds, the work of parsing is saved."""
+    fetch_s: float = FETCH_S
+    cpu_s: int = CPU_S
+
+    def __repr__(self) -> str:
+        return "Request(...)"
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    intervals: list[Interval] = []
+    digest: str = ""
+    error: str = ""
+
+
+def read_bookings(source: Path | str, start: float, end: float, zone: tzinfo | str) -> list[Interval]:
+    """The bookings in a file or at a URL that overlap `start` to `end`, whole and in order.
+
+    Times are seconds since 1970. `zone` is for all-day events and times with no zone. Raises InputError.
+    """
+    return ask(Request(source=str(source), start=start, end=end, zone=str(zone))).intervals
+
+
+def ask(request: Request) -> Answer:
+    """Blocks until the child has answered. Raises InputError, whose text never holds the URL."""
+    command = [sys.executable, "-P", "-m", "occedge.bookings.child"]
+    try:
+        # A library's traceback could quote the URL or an event, so the child's is thrown away.
+        child = subprocess.run(
+            command, input=msgspec.json.encode(request), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise InputError(f"The calendar's reader cannot start: {error.strerror}.") from None
+    if -child.returncode in (signal.SIGXCPU, signal.SIGALRM):
+        raise InputError(
+            "The calendar takes too long to read. Remove its oldest or most often repeated events."
+        )
+    if child.returncode:
+        raise InputError(
+            f"The calendar's reader ended with status {child.returncode}. Check the machine's free memory."
+        )
+    answer = msgspec.json.decode(child.stdout, type=Answer)
+    if answer.error:
+        raise InputError(answer.error)
+    return answer

@@ -1,0 +1,30 @@
+"""Rules on a room's own history, where the locations are vacant, and few or many under occupied."""
+
+from collections.abc import Iterable, Mapping
+
+from occedge.rules.miner import Miner, Mining
+from occedge.rules.rule import Day, Prediction, Rule, Slots
+from occedge.rules.taxonomy import Taxonomy
+
+VACANT, FEW, MANY, OCCUPIED = "vacant", "few", "many", "occupied"
+
+
+class RoomRules(Miner):
+    """Each of `days` is a weekday, its half-hours' locations, and perhaps its timetable.
+
+    >>> day = [VACANT] * 18 + [FEW] * 16 + [VACANT] * 14
+    >>> print(RoomRules([(0, day)] * 4).predict(0, [], 20).rule)
+    Monday -> 10:00=few (100%, 4 of 4)
+    """
+
+    def __init__(
+        self, days: Iterable[tuple[int, Slots] | tuple[int, Slots, Slots]], mining: Mining | None = None
+    ) -> None:
+        super().__init__((Day(*day) for day in days), Taxonomy({OCCUPIED: [FEW, MANY]}), mining or Mining())
+
+    def choose(self, candidates: Mapping[str, Rule]) -> Prediction | None:
+        """Whether before how many: a weak rule for vacant must not beat a strong one for occupied."""
+        in_use = {name: rule for name, rule in candidates.items() if name != VACANT}
+        if VACANT in candidates and all(candidates[VACANT].strength >= r.strength for r in in_use.values()):
+            return super().choose({VACANT: candidates[VACANT]})
+        return super().choose(in_use)
