@@ -1,5 +1,7 @@
 """`occedge run`"""
 
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,9 @@ def command(
     modes = [name for name, on in (("simulate", simulate), ("replay", replay), ("emulate", emulate)) if on]
     made_up = {name: value for name, value in made_up.items() if value is not None}
     _check_flags(modes, made_up, reading)
+    # Until the daemon takes the signals over, there is nothing to tidy up or to reload.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     from occedge.config.load import load_config
     from occedge.daemon.logs import log_to_stderr

@@ -45,13 +45,11 @@ class Daemon:
 
     def run(self, *, signals: bool = False) -> None:
         """Until stopped, or until every feed has ended and the broker has all its minutes."""
-        if signals:
-            self.handle_signals()
         new_client(self._config.broker, "", mqtt5=True)  # refuses a missing password or certificate file
         with ExitStack() as stack:
             self.nodes = build_nodes(self.loop, self._config, self._plan, stack)
             if signals:
-                self.handle_signals()  # again, since a sensor library may have put in its own
+                self.handle_signals()  # only now, since a sensor library may have put in its own
             started: list[Node] = []
             stack.callback(self._leave, started)
             for node in self.nodes:

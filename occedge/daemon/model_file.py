@@ -7,7 +7,6 @@ from pathlib import Path
 from occedge.core.estimate import Model
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
-from occedge.errors import InputError
 from occedge.models import load_model
 from occedge.mqtt.loop import Action
 
@@ -25,7 +24,7 @@ class ModelFile(Service):
     def _load(self) -> Action:
         try:
             return partial(self._use, load_model(self.path))
-        except (InputError, OSError) as error:
+        except Exception as error:  # whatever a model's runtime raises, the room goes on
             return partial(self.node.set_problem, "model", f"The earlier model stays in use. {error}")
 
     def _use(self, model: Model) -> None:

@@ -49,6 +49,7 @@ class Node:
         """Each sensor and input by name, with a function that tells its fault, if it has one."""
         self.latest: Estimate | None = None
         self._health: dict[str, str] = {}
+        self._logged: dict[str, str] = {}
         self._prompted = -inf
         self._prompt = Timer(loop, self.publish_present)
 
@@ -77,6 +78,7 @@ class Node:
             log.warning("%s: %s", self.name, text)
 
     def start(self) -> None:
+        self._logged = self._health_at(0)  # that a sensor has yet to answer is no news
         for service in self.services:
             service.start()
         self.link.connect()
@@ -125,11 +127,11 @@ class Node:
 
     def _state(self, estimate: Estimate, *, final: bool) -> bytes:
         self.latest = estimate
-        health = self._health_at(estimate.at)
+        self._health = health = self._health_at(estimate.at)
         for name, now in health.items():
-            if now not in (OK, self._health.get(name, now)):
+            if now not in (OK, self._logged.get(name)):
                 log.warning("%s: %s", f"{self.name}, {name}", now)
-        self._health = health
+        self._logged = health
         state = state_of(estimate, self.room, self.facts)
         for service in self.services:
             service.estimated(estimate, final=final)

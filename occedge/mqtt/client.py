@@ -9,8 +9,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from occedge.errors import ConfigError
+from occedge.errors import ConfigError, InputError
 from occedge.mqtt.settings import BrokerSettings, address_of
+from occedge.text import read_text
 
 CREDENTIAL = "broker-password"
 MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit
@@ -63,16 +64,14 @@ def _password(settings: BrokerSettings) -> str | None:
     else:
         return None
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_PASSWORD_BYTES + 1)
-        lines = content.decode("utf-8-sig").strip("\r\n").splitlines()
+        lines = read_text(path, MAX_PASSWORD_BYTES).strip("\n").split("\n")
     except OSError as error:
         raise ConfigError(f'{path}: {error.strerror}. Check "password_file" and who may read it.') from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save the password in that encoding.") from None
-    if len(lines) > 1 or len(content) > MAX_PASSWORD_BYTES:
+    except InputError as error:
+        raise ConfigError(str(error)) from None
+    if len(lines) > 1:
         raise ConfigError(f"{path} holds more than a password. Put the password alone, on one line.")
-    return lines[0] if lines else None
+    return lines[0] or None
 
 
 def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:

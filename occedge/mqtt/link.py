@@ -7,6 +7,7 @@ import logging
 import random
 import secrets
 import socket
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, cast
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 60
 ANSWER_S = 10.0
+ACKNOWLEDGE_S = 120.0
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 30.0
 MAX_IN_FLIGHT = 10  # the smallest Receive Maximum among common brokers' defaults
@@ -63,12 +65,12 @@ class Link:
         self._refusal: ReasonCode | None = None
         self._last_subscription: int | None = None
         self._subscriptions: dict[int | None, list[str]] = {}
-        self._unacknowledged: dict[int, Acknowledged] = {}
+        self._unacknowledged: dict[int, tuple[float, Acknowledged]] = {}
         # paho holds locks during its callbacks, so they only leave notes here.
         self._events: list[Action] = []
         self._retry_s = FIRST_RETRY_S
         self._retry = Timer(loop, self.connect)
-        self._patience = Timer(loop, self._ended)
+        self._patience = Timer(loop, self._timed_out)
         self._keepalive = Timer(loop, self._keep_alive)
 
     @property
@@ -94,7 +96,7 @@ class Link:
         properties = _expiring(expiry_s) if expiry_s and self.mqtt5 else None
         sent = self._client.publish(topic, payload, 1 if acknowledged else 0, retain, properties)
         if acknowledged:
-            self._unacknowledged[sent.mid] = acknowledged
+            self._unacknowledged[sent.mid] = time.monotonic(), acknowledged
         if self._client.want_write() or self._client.socket() is None:
             self._loop.soon(self._serve)
 
@@ -169,7 +171,10 @@ class Link:
             self._loop.soon(self._serve)  # already decrypted, so the socket will not announce it
 
     def _keep_alive(self) -> None:
-        if self._client is not None:
+        # MQTT resends only on a new connection, so a lost acknowledgement would hold up all that follows.
+        if any(time.monotonic() - sent > ACKNOWLEDGE_S for sent, _ in self._unacknowledged.values()):
+            self._timed_out()
+        elif self._client is not None:
             self._keepalive.start((self._client.keepalive or KEEPALIVE_S) / 3)
             self._client.loop_misc()
             self._serve()
@@ -204,11 +209,17 @@ class Link:
         self._on_up()
 
     def _published(self, mid: int, reason: ReasonCode) -> None:
-        if acknowledged := self._unacknowledged.pop(mid, None):
+        if mid in self._unacknowledged:
+            _, acknowledged = self._unacknowledged.pop(mid)
             acknowledged(str(reason) if reason.is_failure else None)
 
     def _received(self, message: MQTTMessage) -> None:
         self.inbox.receive(message.topic, bytes(message.payload), message.retain)
+
+    def _timed_out(self) -> None:
+        """A slow broker is not an old one, so this is no reason to give up MQTT 5."""
+        self._drop()
+        self._failed("it does not answer. Check the url's port, and the broker's log.")
 
     def _ended(self) -> None:
         accepted, refusal = self._accepted, self._refusal

@@ -43,7 +43,7 @@ class Presence:
         self.link.inbox.listen(self._availability, self._hear_availability, echoed=True)
         self.link.inbox.listen(room_topic(room, "state"), self._hear_state, echoed=True)
         self._present: tuple[bytes, bool | None] | None = None
-        self._renewed = -inf
+        self._announced = self._renewed = -inf
         self._why_down: str | None = None
         self._leaving = False
         # What the broker had retained when this connection began.
@@ -51,17 +51,17 @@ class Presence:
         self._rival_state, self._rival_heard = b"", -inf
 
     def announce(self, state: bytes, occupied: bool | None) -> None:
-        self._present = state, occupied
+        self._present, self._announced = (state, occupied), self._loop.now()
         self.repeat()
 
     def repeat(self) -> None:
         """Publish the present, if there is a connection."""
-        if self._present:
+        if self._present and self._loop.now() - self._announced < EXPIRY_S:
             state, occupied = self._present
             for leaf, payload in (("state", state), ("occupancy", OCCUPANCY[occupied].encode())):
                 self.link.publish(room_topic(self._room, leaf), payload, retain=True, expiry_s=EXPIRY_S)
         elif self._had_state:
-            return  # `online` would vouch for a state that an earlier run left behind
+            return  # `online` would vouch for an old state that the broker still holds
         self._say_online()
 
     def leave(self, done: Callable[[], None]) -> None:

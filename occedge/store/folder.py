@@ -3,7 +3,6 @@
 import fcntl
 import logging
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,7 +17,7 @@ from occedge.errors import ConfigError
 from occedge.store.checkpoint import Checkpoint, load_checkpoint, refuse_newer
 from occedge.store.database import Database, Row
 from occedge.store.layout import CHECKPOINT, SET_ASIDE, set_aside
-from occedge.store.schema import RoomFacts, is_damage
+from occedge.store.schema import DATABASE_ERRORS, RoomFacts, is_damage
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Folder:
                 self._take()
             try:
                 database = Database(self.history, self._retention_days)
-            except sqlite3.Error as error:
+            except DATABASE_ERRORS as error:
                 if not self.recover(error):
                     raise
                 database = Database(self.history, self._retention_days)

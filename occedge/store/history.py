@@ -10,7 +10,7 @@ import msgspec
 
 from occedge.errors import InputError
 from occedge.store.layout import find_history, history_path
-from occedge.store.schema import RoomFacts, is_damage, version_of
+from occedge.store.schema import DATABASE_ERRORS, RoomFacts, is_damage, version_of
 
 __all__ = [
     "RoomFacts",
@@ -102,7 +102,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
             if version_of(connection, path) == 0:
                 raise InputError(f"{path} holds no history yet. Let the daemon run for a minute.")
             yield connection
-    except (sqlite3.Error, msgspec.DecodeError) as error:
+    except (*DATABASE_ERRORS, msgspec.DecodeError) as error:
         if is_damage(error) or isinstance(error, msgspec.DecodeError):
             remedy = 'If it is a history, it is damaged: the sqlite3 shell\'s ".recover" saves what is left.'
         else:

@@ -1,7 +1,6 @@
 """The thread that waits for the disk, so that nothing else has to."""
 
 import logging
-import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,14 +9,14 @@ from contextlib import suppress
 from occedge.errors import OccedgeError
 from occedge.store.database import DAY_MINUTES, Row
 from occedge.store.folder import Entry, Folder
-from occedge.store.schema import RoomFacts
+from occedge.store.schema import DATABASE_ERRORS, RoomFacts
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 7 * DAY_MINUTES
 LATE_MINUTES = 3
 ROWS_AT_ONCE = 50
-DISK_ERRORS = (OSError, sqlite3.Error)
+DISK_ERRORS = (OSError, *DATABASE_ERRORS)
 
 
 class Keeper:

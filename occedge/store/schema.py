@@ -19,6 +19,11 @@ MIGRATIONS = (
 )
 VERSION = len(MIGRATIONS)
 
+# The sqlite3 module raises the second when SQLite's own message quotes damaged bytes.
+DATABASE_ERRORS = (sqlite3.Error, UnicodeDecodeError)
+FOREIGN = "it is not an occedge history"
+DAMAGE_WITHOUT_A_CODE = (FOREIGN, "unsupported file format", "no such ", "Could not decode")
+
 
 class RoomFacts(Struct, frozen=True, kw_only=True):
     """How the room was set up when it last ran, and every channel that it has had."""
@@ -37,7 +42,7 @@ def version_of(connection: sqlite3.Connection, path: Path) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
     ours = connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
     if not ours and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise InputError(f"{path} is another program's database, not an occedge history. Check the path.")
+        raise sqlite3.DatabaseError(FOREIGN)
     if version > VERSION:
         raise InputError(
             f"{path} has version {version}, and this occedge reads up to {VERSION}. Upgrade occedge."
@@ -61,4 +66,8 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
 def is_damage(error: BaseException) -> bool:
     """Whether the file is at fault, as opposed to a disk that is full, read-only or busy."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return (
+        code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        or isinstance(error, UnicodeDecodeError)
+        or str(error).startswith(DAMAGE_WITHOUT_A_CODE)
+    )

@@ -21,7 +21,7 @@ def table(result):
 
 
 def test_score_reads_an_export_and_agrees_with_the_daemon(run, export, tmp_path):
-    assert run(*SIMULATE, "--minutes", 240).wait() == 0
+    assert run(*SIMULATE, "--minutes", 240, "--seed", 1).wait() == 0
     result = export("--estimates")
     assert "240 simulated minutes of room-sim" in result.stderr
     assert export("--estimates", "--out", str(tmp_path / "out.csv")).stdout == ""

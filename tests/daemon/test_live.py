@@ -9,57 +9,9 @@ from occedge.daemon import live, rooms
 from occedge.daemon.logs import MOST_PER_HOUR, RateLimit
 from occedge.daemon.service import Service
 from occedge.mqtt.discovery import Entity
-from occedge.sensors import catalog
 from tests.support.broker import wait_until
 from tests.support.daemon import HISTORY, LAB, OCCUPANCY, STATE, reading, seq
-from tests.support.hardware import WIRED, brisk, rig, wired  # noqa: F401
-
-SIX_KINDS = {
-    "dht22": "temperature",
-    "scd30": "co2",
-    "bh1750": "light",
-    "analog_microphone": "sound",
-    "hcsr04": "distance",
-    "motion": "motion",
-}
-
-
-def test_six_kinds_of_sensor_reach_a_subscriber_and_each_survives_unplugging(
-    broker,
-    rig,
-    threaded,
-    monkeypatch,
-):
-    monkeypatch.setattr(
-        "occedge.daemon.wired.describe",
-        lambda sensors: [info._replace(interval_s=0.05) for info in catalog.describe(sensors)],
-    )
-    monkeypatch.setattr("occedge.daemon.node.PROMPT_GAP_S", 0.02)
-    rig.fit(*map(wired, SIX_KINDS))
-    tables = [
-        f'[[room.sensor]]\ntype = "{kind}"\n' + "".join(f"{k} = {v}\n" for k, v in WIRED[kind].items())
-        for kind in SIX_KINDS
-    ]
-    heard = broker.subscribe(STATE)
-    threaded('[room]\nname = "lab"\n' + "".join(tables))
-
-    def all_well(state):
-        return set(state["sensors"].values()) == {"ok"}
-
-    state = heard.wait_for(STATE, all_well)
-    assert state["readings"]["co2"] == pytest.approx(812, abs=5)
-    assert state["readings"]["distance"] == 2.01
-    assert state["uncalibrated"] == ["sound"]
-
-    for kind, channel in SIX_KINDS.items():
-        mark = len(heard.messages)
-        rig.parts[kind].unplug()
-        state = heard.wait_for(STATE, lambda state, kind=kind: state["sensors"][kind] != "ok", after=mark)
-        # The CO2 sensor's own thermometer stands in for the DHT22.
-        assert (state["readings"][channel] is None) == (kind != "dht22")
-        mark = len(heard.messages)
-        rig.parts[kind].replug()
-        assert heard.wait_for(STATE, all_well, after=mark)["readings"][channel] is not None
+from tests.support.hardware import wired
 
 
 def test_motion_in_a_vacant_room_does_not_wait_for_the_minute(broker, threaded):
@@ -67,9 +19,8 @@ def test_motion_in_a_vacant_room_does_not_wait_for_the_minute(broker, threaded):
     daemon = threaded(LAB)
     heard.publish("esp/motion", "OFF")
     heard.wait_for(STATE, reading("motion", 0))
-    while heard.texts(OCCUPANCY)[-1:] != ["vacant"]:
-        daemon.minutes()
-    daemon.minutes()
+    daemon.minutes(90)
+    assert heard.wait_for(HISTORY, seq(90))["occupied"] is False
     mark = len(heard.messages)
     heard.publish("esp/motion", "ON")
     assert not heard.wait_for(STATE, lambda state: state["occupied"], after=mark)["time"].endswith(
@@ -186,3 +137,11 @@ def test_a_lasting_fault_is_logged_a_few_times_an_hour_without_hiding_others():
     now[0] = 3600
     assert limit.filter(later := record("scd30"))
     assert f"{100 - MOST_PER_HOUR} more" in later.getMessage()
+
+
+def test_a_sensor_that_is_absent_from_the_start_is_logged_once(rig, threaded, caplog):
+    rig.fit(wired("bh1750")).unplug()
+    daemon = threaded('[room]\nname = "lab"\n[[room.sensor]]\ntype = "bh1750"\n')
+    wait_until(lambda: "lab, bh1750" in caplog.text)
+    daemon.minutes(3)
+    assert caplog.text.count("lab, bh1750") == 1

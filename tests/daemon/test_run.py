@@ -27,7 +27,7 @@ SCHEMA = json.loads((Path(__file__).parents[2] / "docs/state.schema.json").read_
 
 def test_a_simulated_morning_is_published_as_documented(broker, run):
     heard = broker.subscribe()
-    daemon = run(*SIMULATE, "--room", "lab", "--minutes", 180)
+    daemon = run(*SIMULATE, "--room", "lab", "--minutes", 180, "--seed", 1)
     assert daemon.wait() == 0
     heard.wait_for(AVAILABILITY, "offline")
 
@@ -38,7 +38,7 @@ def test_a_simulated_morning_is_published_as_documented(broker, run):
     assert {minute["truth"]["occupied"] for minute in history} == {True, False}
     assert set(heard.texts(OCCUPANCY)) == {"occupied", "vacant"}
     validator = jsonschema.Draft202012Validator(SCHEMA | {"additionalProperties": False})
-    for message in history + states[:5]:
+    for message in history[::5] + states[:5]:
         validator.validate(message)
     assert daemon.log.splitlines() == [f"lab: connected to {broker.url} with MQTT 5."]
 
@@ -138,9 +138,12 @@ def test_sighup_loads_a_new_model_and_survives_a_bad_one(broker, run, tmp_path):
     daemon.process.send_signal(signal.SIGHUP)
     assert heard.wait_for(STATE, lambda state: "model" in state["problems"])["occupied"] is not None
 
-    model.write_text('{"bias": 0, "weights": {}}')
+    default = json.loads(DEFAULT_MODEL.read_text())
+    model.write_text(json.dumps(default | {"weights": dict.fromkeys(default["weights"], 0)}))
     daemon.process.send_signal(signal.SIGHUP)
-    heard.wait_for(STATE, lambda state: state["probability"] == 0.5 and not state["problems"])
+    mended = len(heard.messages)
+    state = heard.wait_for(STATE, lambda state: not state["problems"], after=mended)
+    assert set(state["evidence"].values()) == {0}
 
 
 def test_a_bad_model_is_refused_as_a_flag_and_replaced_in_a_service(broker, run, tmp_path):

@@ -1,11 +1,12 @@
 """Outages, refusals, older brokers and rival nodes."""
 
+import signal
 import time
 
 import pytest
 
 from occedge.demo.broker import loopback_broker
-from occedge.mqtt import presence
+from occedge.mqtt import link, presence
 from tests.support.broker import Mosquitto, Subscriber, wait_until
 from tests.support.daemon import AVAILABILITY, HISTORY, LAB, STATE, reading, seq
 
@@ -44,11 +45,27 @@ def test_a_refused_minute_is_not_counted_as_delivered(threaded, tmp_path):
         assert daemon.node.archive.keeper.delivered == 0
 
         acl.write_text("topic readwrite #\n")
-        strict.stop()
-        strict.start()
-        wait_until(lambda: (daemon.node.link.up and daemon.node.archive.keeper.delivered) or daemon.skip(1))
+        strict.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: daemon.node.archive.keeper.delivered or daemon.skip(1))
         heard.wait_for(HISTORY, seq(4))
         assert [minute["seq"] for minute in heard.json(HISTORY)][:4] == [1, 2, 3, 4]
+
+
+def test_a_frozen_broker_is_given_up_on_and_not_taken_for_an_old_one(broker, threaded, monkeypatch, caplog):
+    heard = broker.subscribe(HISTORY)
+    daemon = threaded(LAB)
+    broker.process.send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as patch:
+        patch.setattr(link, "ACKNOWLEDGE_S", 0)
+        daemon.minutes(3)
+        assert not daemon.node.link.up
+    for _ in range(30):
+        daemon.skip(3)
+        assert daemon.node.link.mqtt5
+    broker.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: daemon.node.archive.keeper.delivered >= 3 or daemon.skip(1))
+    heard.wait_for(HISTORY, seq(3))
+    assert "does not answer" in caplog.text
 
 
 def test_a_node_that_died_while_the_broker_was_down_does_not_look_alive(broker, threaded, monkeypatch):
@@ -59,7 +76,7 @@ def test_a_node_that_died_while_the_broker_was_down_does_not_look_alive(broker, 
     heard.wait_for(HISTORY)
     heard.publish("marker", "kept", retain=True)
     expired = time.time() + 3
-    broker.process.send_signal(10)  # SIGUSR1: save now, with `online` retained and no will sent
+    broker.process.send_signal(signal.SIGUSR1)  # save now, with `online` retained and no will sent
     wait_until((broker.folder / "mosquitto.db").exists)
     broker.process.kill()
     broker.process.wait()

@@ -79,6 +79,8 @@ def test_nonsense_and_huge_messages_change_nothing_and_say_why(broker, threaded,
     daemon = threaded(LAB)
     for payload in (b"\xff\xfe", "inf", "9" * (MAX_PAYLOAD_BYTES + 1), "9" * 2_000_000, '{"co2": 700}'):
         heard.publish("esp/co2", payload)
+    wait_until(lambda: "JSON" in daemon.node.sources["co2"]())
+    daemon.minutes()
     state = heard.wait_for(STATE, lambda state: 'Name the value with "field"' in state["sensors"]["co2"])
     assert state["readings"]["co2"] is None
     assert "over the limit" in caplog.text

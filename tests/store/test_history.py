@@ -113,6 +113,20 @@ def test_seq_is_not_used_again_when_the_database_is_lost_after_a_crash(opened, p
     assert 511 < max(numbers(path)) < 700
 
 
+@pytest.mark.parametrize("place", [b"occe", b"minutes_by_time", b"message TEXT", b"Europe/Berlin"])
+def test_a_few_bad_bytes_never_stop_the_storing_for_good(opened, path, place):
+    store(opened(), 3)
+    folder = opened()
+    path.write_bytes(path.read_bytes().replace(place, b"\xff" * 4 + place[4:], 1))
+    thread = keeper.Keeper(folder, lambda: FACTS)
+    thread.start()
+    thread.fetch(lambda _rows: None)
+    thread.store(entries(1)[0])
+    wait_until(lambda: list(path.parent.glob("*.damaged-*")) and not thread.unsaved)
+    thread.stop(None, 60)
+    assert thread.failure is None
+
+
 def test_damage_found_while_delivering_is_set_aside_and_storing_goes_on(opened, path):
     store(opened(), 3000)
     folder = opened()
