@@ -15,6 +15,7 @@ MAX_REPEATS_A_DAY = 96
 MAX_REPEATS = 1_000_000
 """Of all series together, each counted from its start, as that is how they are expanded."""
 MAX_BOOKINGS_A_DAY = 500
+LAST = 1e11
 
 _PERIODS_A_DAY = {"SECONDLY": DAY, "MINUTELY": 1440, "HOURLY": 24}
 _NOT_BOOKED = {"STATUS": "CANCELLED", "TRANSP": "TRANSPARENT", BUSY_STATUS: "FREE"}
@@ -39,7 +40,8 @@ def expand(text: str, start: float, end: float, zone: tzinfo) -> list[Interval]:
         raise InputError(
             f"The calendar has an event or zone that cannot be read ({type(error).__name__}). {_EXPORT_AGAIN}"
         ) from None
-    bookings = sorted((a, b) for a, b in found if a < b and a < end and b > start)
+    # Clipped to what every time zone can spell, as "until 9999" is some programs' way to say for ever.
+    bookings = sorted((max(a, 0.0), min(b, LAST)) for a, b in found if a < b and a < end and b > start)
     if len(bookings) > MAX_BOOKINGS_A_DAY * max(1, (end - start) / DAY):
         raise InputError(f"The calendar has over {MAX_BOOKINGS_A_DAY} bookings a day. Use the room's own.")
     return bookings
