@@ -6,7 +6,6 @@ import os
 import re
 import resource
 import secrets
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
@@ -22,7 +21,7 @@ from occedge.errors import ConfigError, InputError
 from occedge.store.database import DAY_MINUTES, Database, Row
 from occedge.store.history import StoredMinute, reading
 from occedge.store.layout import CHECKPOINT, ORIGINS, Origin, history_path, replace_durably, set_aside
-from occedge.store.schema import RoomFacts, is_damage
+from occedge.store.schema import DATABASE_ERRORS, RoomFacts, is_damage
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +104,7 @@ class Store:
     def add(self, name: str, origin: Origin, minutes: Sequence[Minute]) -> None:
         """Store minutes durably, each once.
 
-        Raises InputError if this room cannot be stored, and OSError or sqlite3.Error if the disk fails.
+        Raises InputError if this room cannot be stored, and OSError or DATABASE_ERRORS if the disk fails.
         """
         path = history_path(self.folder, name, origin)
         try:
@@ -113,7 +112,7 @@ class Store:
             if unseen := mirror.unseen(minutes):
                 mirror.extend(unseen, self._facts(name, unseen, mirror.facts))
                 self._look_for_gaps(name, path, unseen)
-        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+        except (OSError, *DATABASE_ERRORS, msgspec.DecodeError) as error:
             if path in self._open:
                 self._open.pop(path).close()
             if is_damage(error):
