@@ -1,0 +1,203 @@
+"""A `Timeline` from a history, whose estimates are kept, or from a recording, which is scored."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from math import inf, nan
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from occedge.core.channels import channel_named
+from occedge.core.estimate import Estimate
+from occedge.core.minute import minute_of
+from occedge.core.room import Room
+from occedge.errors import InputError
+from occedge.recording import Recording
+from occedge.recording.history import HistoryRecording
+from occedge.recording.progress import progress
+from occedge.recording.source import plural
+from occedge.report.timeline import BOOKINGS, Column, Timeline, believable
+from occedge.store.history import CHUNK, count_minutes, reading, room_facts
+
+LARGEST = 1e12
+MOST_PEOPLE = 100_000
+_BOOKING_CODES: dict[str | None, int] = {word: code for code, word in enumerate(BOOKINGS, 1)}
+
+
+class Stored(msgspec.Struct, gc=False):
+    """The parts of a stored minute that a timeline keeps. Decoding no more saves a third of the time."""
+
+    readings: dict[str, float | None] = {}
+    removed: dict[str, float] = {}
+    occupied: bool | None = None
+    occupants: float | None = None
+    booking: str | None = None
+    capacity: int | None = None
+    sensors: dict[str, str] = {}
+
+
+class Columns:
+    """Collects minutes a batch at a time, at four bytes for each number."""
+
+    def __init__(self, channels: Collection[str]) -> None:
+        self.channels = channels
+        self._columns: dict[tuple[str, str], array[Any]] = {}
+        self._removed: dict[str, list[tuple[float, float]]] = defaultdict(list)
+
+    def add(self, times: Sequence[float], minutes: Sequence[Stored] | Sequence[Estimate]) -> None:
+        self.extend("at", times, "q")
+        self.extend("occupied", [minute.occupied for minute in minutes])
+        self.extend("occupants", [minute.occupants for minute in minutes])
+        readings = [minute.readings for minute in minutes]
+        for channel in self.channels:
+            self.extend(channel, [each.get(channel) for each in readings], group="readings")
+        for at, minute in zip(times, minutes, strict=True):
+            if minute.removed:
+                for channel, value in minute.removed.items():
+                    self._removed[channel].append((at, value))
+
+    def extend(self, name: str, values: Sequence[float | None], code: str = "f", group: str = "") -> None:
+        with np.errstate(over="ignore"):
+            numbers = np.array(values, code)
+        self._columns.setdefault((group, name), array(code)).frombytes(numbers.tobytes())
+
+    def timeline(self, recording: Recording, **facts: Any) -> Timeline:
+        if ("", "at") not in self._columns:
+            raise InputError(
+                f"{recording.path}: has no readings in the time asked for. It runs from "
+                f"{recording.format_time(recording.start)} to {recording.format_time(recording.end)}."
+            )
+        at = np.asarray(self._columns["", "at"])
+        kept = believable(at)
+        strays = len(at) - len(at[kept])
+        # After the clock has stepped back, a minute is stored twice. The later record counts.
+        last = np.append(np.diff(at[kept]) > 0, True)
+        rows = slice(None) if last.all() else last
+        groups: dict[str, dict[str, Column]] = {"": {}, "readings": {}}
+        for (group, name), numbers in self._columns.items():
+            groups[group][name] = np.asarray(numbers)[kept][rows]
+        columns = groups[""]
+        columns["occupants"][(columns["occupants"] < 0) | (columns["occupants"] > MOST_PEOPLE)] = nan
+        for name, values in groups["readings"].items():
+            values[(values < channel_named(name).low) | (values > channel_named(name).high)] = nan
+        removed = {}
+        for name in self._removed.keys() & set(self.channels):
+            times, values = np.array(self._removed[name]).T
+            inside = (times >= columns["at"][0]) & (times <= columns["at"][-1])
+            removed[name] = times[inside], np.nan_to_num(values[inside]).clip(-LARGEST, LARGEST)
+        timeline = Timeline(
+            name=recording.name,
+            zone=recording.zone,
+            readings={name: each for name, each in groups["readings"].items() if not np.isnan(each).all()},
+            removed=removed,
+            uncalibrated=recording.uncalibrated,
+            **columns,
+            **facts,
+        )
+        note_strays(timeline, strays)
+        return timeline
+
+
+def note_strays(timeline: Timeline, count: int) -> None:
+    if count:
+        timeline.notes.append(
+            f"Left out {plural(count, 'minute')} dated far from the rest, by a wrong clock."
+        )
+
+
+def from_history(
+    history: HistoryRecording,
+    since: float = -inf,
+    until: float = inf,
+    channels: Collection[str] | None = None,
+) -> Timeline:
+    """The stored minutes that end after `since` and up to `until`, with the estimates given at the time."""
+    facts = room_facts(history.path)
+    columns = Columns([each for each in history.channels if channels is None or each in channels])
+    healths: dict[tuple[tuple[str, str], ...], int] = {}
+    sensors, health, capacity = None, 0, None
+    with progress("Reading", history.end - history.start) as reach:
+        for times, minutes in _stored(history, max(since + 1, history.start), min(until, history.end)):
+            columns.add(times, minutes)
+            columns.extend("booking", [_BOOKING_CODES.get(minute.booking, 0) for minute in minutes], "b")
+            codes = []
+            for minute in minutes:
+                if minute.sensors != sensors:
+                    sensors = minute.sensors
+                    health = healths.setdefault(tuple(sensors.items()), len(healths))
+                codes.append(health)
+            columns.extend("health", codes, "i")
+            capacity = minutes[-1].capacity
+            reach(times[-1] - history.start)
+    capacity = capacity or getattr(facts, "capacity", None)
+    timeline = columns.timeline(
+        history,
+        healths=[dict(each) for each in healths],
+        kind=facts.kind,
+        capacity=capacity if capacity and 0 < capacity <= MOST_PEOPLE else None,
+        origin=facts.origin,
+        stored=True,
+    )
+    note_strays(timeline, count_minutes(history.path, until=history.start - 1))
+    note_strays(timeline, count_minutes(history.path, since=history.end + 1))
+    return timeline
+
+
+def _stored(
+    history: HistoryRecording, since: float, until: float
+) -> Iterator[tuple[list[float], list[Stored]]]:
+    decode = msgspec.json.Decoder(Stored).decode
+    after = (since, -1)
+    while True:
+        # A chunk at a time, so that a report never keeps the daemon from trimming its log.
+        with reading(history.path) as connection:
+            rows = connection.execute(
+                "SELECT at, seq, CAST(message AS BLOB) FROM minutes WHERE (at, seq) > (?, ?) AND at <= ? "
+                "ORDER BY at, seq LIMIT ?",
+                (*after, until, CHUNK),
+            ).fetchall()
+            minutes = [decode(row[2]) for row in rows]
+        if not rows:
+            return
+        yield [minute_of(row[0]) for row in rows], minutes
+        after = rows[-1][:2]
+
+
+def from_recording(recording: Recording, room: Room, since: float = -inf, until: float = inf) -> Timeline:
+    """The minutes as `room` scores them. It learns from those before `since` too, as a daemon would have."""
+    if not recording.channels:
+        raise InputError(f"{recording.path}: has labels but no readings. Give a file with a sensor's column.")
+    labels = {}
+    if recording.labelled:
+        labels = {
+            minute_of(row.at): (row.occupied, row.occupants)
+            for row in recording.rows()
+            if row.occupied is not None and since < minute_of(row.at) <= until
+        }
+    columns = Columns(recording.channels)
+    estimates = _with_every_label(room.replay(recording.samples()), list(labels))
+    with progress("Scoring", recording.end - recording.start) as reach:
+        while (batch := list(islice(estimates, CHUNK))) and batch[0].at <= until:
+            reach(batch[-1].at - recording.start)
+            if batch := [estimate for estimate in batch if since < estimate.at <= until]:
+                times = [estimate.at for estimate in batch]
+                columns.add(times, batch)
+                if labels:
+                    occupied, occupants = zip(*(labels.get(at, (None, None)) for at in times), strict=True)
+                    columns.extend("true_occupied", occupied)
+                    columns.extend("true_occupants", occupants)
+    return columns.timeline(recording, kind=room.kind)
+
+
+def _with_every_label(estimates: Iterator[Estimate], labelled: list[float]) -> Iterator[Estimate]:
+    """Add an unknown estimate for each labelled minute that has none, so that it counts as a miss."""
+    labelled.reverse()
+    for estimate in estimates:
+        while labelled and labelled[-1] <= estimate.at:
+            if (at := labelled.pop()) < estimate.at:
+                yield Estimate(at, {}, {}, {})
+        yield estimate
+    yield from (Estimate(at, {}, {}, {}) for at in reversed(labelled))

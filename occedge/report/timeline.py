@@ -1,0 +1,131 @@
+"""A room's minutes as columns of numbers. NaN is unknown, and a minute with no record has no row."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occedge.core.channels import DAY, HOUR
+
+Column = NDArray[Any]
+
+LONG_GAP_S = 30 * DAY
+AGES_S = 5 * 365 * DAY
+
+
+@dataclass(kw_only=True)
+class Timeline:
+    name: str
+    zone: tzinfo
+    at: Column
+    """The end of each minute, rising."""
+    occupied: Column
+    occupants: Column
+    readings: dict[str, Column]
+    """By channel, without the channels that never had a reading."""
+    removed: dict[str, tuple[Column, Column]]
+    """By channel: when the outlier filter removed a value, and that value."""
+    true_occupied: Column | None = None
+    true_occupants: Column | None = None
+    """The labels, at the minutes that have one."""
+    booking: Column | None = None
+    """A place in `BOOKINGS`, counted from 1; 0 where it could not be told."""
+    health: Column | None = None
+    """A place in `healths`, each of which says what was wrong with which sensor."""
+    healths: list[dict[str, str]] = field(default_factory=list)
+    uncalibrated: frozenset[str] = frozenset()
+    kind: str = "workplace"
+    capacity: int | None = None
+    origin: str = "live"
+    stored: bool = False
+    """Whether the estimates are those that the daemon gave at the time."""
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def local(self) -> Column:
+        """The start of each minute on the room's wall clock, in seconds since 1970."""
+        # A file that begins at midnight does not reach into the day before.
+        start = np.maximum(self.at - 60, self.at[0])
+        # Offsets change only on quarter-hours, so one look-up serves fifteen minutes.
+        quarters = start // 900
+        first = runs(quarters)
+        moments = (datetime.fromtimestamp(at, self.zone) for at in start[first].tolist())
+        offsets = [int((moment.utcoffset() or timedelta()).total_seconds()) for moment in moments]
+        local: Column = start + np.repeat(offsets, np.diff(first, append=len(start)))
+        return local
+
+    @cached_property
+    def day(self) -> Column:
+        """Days since 1970."""
+        return (self.local // int(DAY)).astype(np.int32)
+
+    @cached_property
+    def hour(self) -> Column:
+        return (self.local // int(HOUR) % 24).astype(np.int16)
+
+    @cached_property
+    def weekday(self) -> Column:
+        """Monday is 0."""
+        return ((self.day + 3) % 7).astype(np.int16)
+
+    @property
+    def span(self) -> int:
+        """The minutes from the first to the last, recorded or not."""
+        return int(self.at[-1] - self.at[0]) // 60 + 1
+
+    def rows_at(self, minutes: int, rows: Column | None = None) -> Column:
+        """For each row, the row so many `minutes` later, or -1 if that minute has no record."""
+        wanted = (self.at if rows is None else self.at[rows]) + 60 * minutes
+        found = np.searchsorted(self.at, wanted).clip(max=len(self.at) - 1)
+        return np.where(self.at[found] == wanted, found, -1)
+
+
+BOOKINGS = ("free", "in_use", "unbooked_use", "awaiting", "no_show", "ended_early")
+
+
+def take(column: Column, rows: Column) -> Column:
+    """The values at `rows`, and NaN for row -1."""
+    return np.where(rows >= 0, column[rows], np.nan)
+
+
+def runs(column: Column) -> Column:
+    """Where each run of equal values begins.
+
+    >>> runs(np.array([7, 7, 8, 7])).tolist()
+    [0, 2, 3]
+    """
+    return np.flatnonzero(np.append(True, column[1:] != column[:-1]))
+
+
+def date_of(day: int) -> date:
+    return date(1970, 1, 1) + timedelta(days=int(day))
+
+
+def share(part: float, whole: float) -> float | None:
+    """None where there is nothing to take a share of, which is not the same as none of it."""
+    return float(part / whole) if whole else None
+
+
+def believable(at: Column) -> slice:
+    """The rows without stretches at either end that a wrong clock put far from the rest.
+
+    Such a stretch is the smaller part, and lies years away, or a month away if it lasts under a day.
+
+    >>> believable(np.array([0, 1e8, 1e8 + 60, 1e8 + 120, 2e8]))
+    slice(1, 4, None)
+    """
+    edges = [0, *(np.flatnonzero(np.diff(at) > LONG_GAP_S) + 1).tolist(), len(at)]
+
+    def stray(start: int, stop: int, gap_before: int) -> bool:
+        gap = at[gap_before] - at[gap_before - 1]
+        smaller = 2 * (stop - start) < edges[-1] - edges[0]
+        return bool(smaller and (gap > AGES_S or at[stop - 1] - at[start] < DAY))
+
+    while len(edges) > 2 and stray(edges[0], edges[1], edges[1]):
+        del edges[0]
+    while len(edges) > 2 and stray(edges[-2], edges[-1], edges[-2]):
+        del edges[-1]
+    return slice(edges[0], edges[-1])
