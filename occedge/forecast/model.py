@@ -1,0 +1,152 @@
+"""The forecast: the room's routine, corrected by its bookings and by how it stands now.
+
+The room is taken as a chain of two states that follows the routine's chances. A surprise, such as an empty
+office at ten, fades a little with each half-hour, and much faster across a time when the routine itself has
+people come or go: that a lecture was cancelled says little about the next one.
+"""
+
+from collections.abc import Iterable, Sequence
+from math import exp, sqrt
+from typing import NamedTuple
+
+from occedge.forecast.days_off import DaysOff
+from occedge.forecast.extras import Extra
+from occedge.forecast.levels import Levels
+from occedge.forecast.routine import Routine
+from occedge.forecast.slots import PER_DAY, Day, Diary, Slot
+from occedge.forecast.table import Curve
+
+SURPRISE_KEPT = 0.93  # each half-hour
+HEAD_COUNT_KEPT = 0.7
+EXTRAS_KEPT = 0.97
+LAST_MOMENT = 0.75  # of the present; the rest is its half-hour, so that one passer-by is no arrival
+NEVER = 0.005
+UNBOOKED_SHARE = 0.3  # of a bookable room's use, until it has shown otherwise
+# A booking that covers the night is usually an all-day entry.
+ATTENDANCE = [0.8 if 7 <= slot / 2 < 21 else 0.1 for slot in range(PER_DAY)]
+
+
+class Curves(NamedTuple):
+    """What is expected of one day."""
+
+    routine: Curve
+    unbooked: Curve
+    attended: Curve
+
+
+class Forecaster:
+    """`learn` whole days in order, then ask about the half-hours that follow.
+
+    >>> ten = 739_677 * PER_DAY + 20  # a Monday, and the room's first day
+    >>> chances = Forecaster().chances(range(ten, ten + PER_DAY))
+    >>> round(chances[2], 1), round(chances[30], 1)  # 11:00 and 01:00
+    (0.7, 0.0)
+    """
+
+    def __init__(
+        self, kind: str = "workplace", days_off: DaysOff | None = None, extras: Iterable[str] = ()
+    ) -> None:
+        self.days_off = days_off = days_off or DaysOff()
+        self.days = 0
+        self._routine = Routine(kind, days_off)
+        self._unbooked = Routine(kind, days_off, UNBOOKED_SHARE)
+        self._calendar_days = 0
+        self._attendance, self._people = Levels(days_off), Levels(days_off)
+        self._extras = [Extra(name) for name in extras]
+        self._curves: dict[int, Curves] = {}
+
+    def learn_from(self, diary: Diary, today: int) -> "Forecaster":
+        for ordinal, day in diary.days_before(today):
+            self.learn(ordinal, day)
+        return self
+
+    def learn(self, ordinal: int, day: Day) -> None:
+        shares = [slot.share if slot else 0.0 for slot in day]
+        booked = [slot.booked if slot else None for slot in day]
+        if self._extras:
+            expected = self._expected(range(ordinal * PER_DAY, (ordinal + 1) * PER_DAY), booked)
+            for extra in self._extras:
+                extra.learn(day, expected)
+        self._routine.learn(ordinal, shares, [float(slot is not None) for slot in day])
+        if any(share is not None for share in booked):
+            # A half-hour that is partly booked is an example of neither.
+            self._unbooked.learn(ordinal, shares, [float(b is not None and b < 0.1) for b in booked])
+            self._attendance.learn(ordinal, shares, [float(b is not None and b > 0.9) for b in booked])
+            self._calendar_days += 1
+        people = [slot.people or 0.0 if slot else 0.0 for slot in day]
+        self._people.learn(
+            ordinal, people, [y if count else 0.0 for y, count in zip(shares, people, strict=True)]
+        )
+        self.days += 1
+        self._curves.clear()
+
+    def chances(
+        self, keys: Sequence[int], now: Slot | None = None, booked: Sequence[float | None] | None = None
+    ) -> list[float]:
+        """The chance of use in each of `keys`, which follow one another from the present half-hour.
+
+        `now` is that half-hour so far, and `booked` the share of each that is booked, where it is known.
+        """
+        expected = self._expected(keys, booked or [None] * len(keys))
+        if now is None:
+            return expected
+        if now.extras and (shift := self._log_odds(keys[0], now.extras)):
+            expected = [_shifted(p, shift * EXTRAS_KEPT**ahead) for ahead, p in enumerate(expected)]
+        before = expected[0]
+        surprise = LAST_MOMENT * now.last + (1 - LAST_MOMENT) * now.share - before
+        chances = [before + surprise]
+        for p in expected[1:]:
+            # The share of rooms in one state that must switch for the routine to move as it does.
+            switching = (p - before) / (1 - before) if p > before else (before - p) / before
+            surprise *= SURPRISE_KEPT * sqrt(1 - switching)
+            chances.append(_bounded(p + surprise))
+            before = p
+        return chances
+
+    def head_counts(self, keys: Sequence[int], now: Slot | None = None) -> list[float] | None:
+        """How many people each of `keys` has if it is occupied; None if the room was never counted."""
+        present = now.people if now and now.last else None
+        if (guess := self._people.latest or (now.people if now else None)) is None:
+            return None
+        days = {day: self._people.means(day, [guess] * PER_DAY) for day in {key // PER_DAY for key in keys}}
+        usual = [days[key // PER_DAY][key % PER_DAY] for key in keys]
+        excess = present / usual[0] - 1 if present else 0.0
+        return [max(1.0, count * (1 + excess * HEAD_COUNT_KEPT**ahead)) for ahead, count in enumerate(usual)]
+
+    def _log_odds(self, key: int, values: dict[str, float]) -> float:
+        known = (extra for extra in self._extras if extra.name in values)
+        shifts = [shift for extra in known if (shift := extra.log_odds(key % PER_DAY, values[extra.name]))]
+        # Each slope was fitted alone, and weather readings move together: a sum would count one cause twice.
+        return sum(shifts) / len(shifts) if shifts else 0.0
+
+    def _expected(self, keys: Sequence[int], booked: Sequence[float | None]) -> list[float]:
+        expected = []
+        for key, share in zip(keys, booked, strict=True):
+            ordinal, index = divmod(key, PER_DAY)
+            routine, unbooked, attended = self._curves.get(ordinal) or self._draw(ordinal)
+            if share is None:
+                expected.append(routine[index])
+            else:
+                expected.append(share * attended[index] + (1 - share) * unbooked[index])
+        return expected
+
+    def _draw(self, ordinal: int) -> Curves:
+        routine = self._routine.chances(ordinal)
+        # A calendar that is new to a room says nothing yet of its unbooked use, which may be all of it.
+        told = 1.0 if self._calendar_days == self.days else 1 - 0.5**self._calendar_days
+        unbooked = [
+            told * own + (1 - told) * every
+            for own, every in zip(self._unbooked.chances(ordinal), routine, strict=True)
+        ]
+        attended = self._attendance.means(ordinal, ATTENDANCE)
+        curves = Curves(*([_bounded(p) for p in curve] for curve in (routine, unbooked, attended)))
+        return self._curves.setdefault(ordinal, curves)
+
+
+def _bounded(chance: float) -> float:
+    return NEVER if chance < NEVER else 1 - NEVER if chance > 1 - NEVER else chance
+
+
+def _shifted(chance: float, log_odds: float) -> float:
+    odds = chance / (1 - chance) * exp(max(-10.0, min(10.0, log_odds)))
+    return _bounded(odds / (1 + odds))

@@ -1,0 +1,67 @@
+"""A forecast laid out in real time, with the next arrival and departure."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from occedge.forecast.model import Forecaster
+from occedge.forecast.slots import PER_DAY, SLOT_S, Diary, booked_shares, locate
+
+PRESENT_S = 15 * 60
+"""An older state says nothing about now."""
+LIKELY = 0.5
+
+
+class HalfHour(NamedTuple):
+    start: float
+    probability: float
+    occupants: float | None
+    """The expected head count, in which the chance of an empty room is included."""
+    rule: str | None
+    """A mined rule that agrees with the forecast."""
+
+
+class Outlook(NamedTuple):
+    at: float
+    days: int
+    """How many days it has learned from."""
+    half_hours: list[HalfHour]
+    next_arrival: HalfHour | None
+    next_departure: HalfHour | None
+
+
+def present_slot(now: float, diary: Diary) -> tuple[int, float]:
+    """The key and start of the half-hour that `now` is in, or ends."""
+    return locate(now - 1e-3, diary.zone)
+
+
+def look_ahead(
+    forecaster: Forecaster,
+    diary: Diary,
+    now: float,
+    *,
+    count: int = PER_DAY,
+    bookings: Iterable[tuple[float, float]] | None = None,
+    rules: Mapping[int, tuple[bool, str]] | None = None,
+) -> Outlook:
+    """The `count` half-hours that start at or after `now`. `bookings` is None if no calendar can tell."""
+    first = present_slot(now, diary)[1]
+    starts = [first + SLOT_S * ahead for ahead in range(count + 1)]
+    keys = [locate(start, diary.zone)[0] for start in starts]
+    present = None
+    if diary.known_until is not None and abs(now - diary.known_until) <= PRESENT_S:
+        present = diary.slots.get(present_slot(diary.known_until, diary)[0])
+    chances = forecaster.chances(keys, present, None if bookings is None else booked_shares(starts, bookings))
+    people = forecaster.head_counts(keys, present)
+
+    half_hours: list[HalfHour] = []
+    changes: dict[bool, HalfHour] = {}
+    before = present.last if present else chances[0] >= LIKELY
+    for ahead, chance in enumerate(chances[1:], 1):
+        likely = chance >= LIKELY
+        says, rule = (rules or {}).get(keys[ahead], (None, None))
+        occupants = chance * people[ahead] if people else None
+        half_hours.append(HalfHour(starts[ahead], chance, occupants, rule if says == likely else None))
+        if likely != before:
+            changes.setdefault(likely, half_hours[-1])
+        before = likely
+    return Outlook(now, forecaster.days, half_hours, changes.get(True), changes.get(False))

@@ -1,0 +1,38 @@
+"""Mined rules that say, in words, why a half-hour is expected to be in use or not."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from occedge.forecast.days_off import DaysOff
+from occedge.forecast.slots import PER_DAY, Day, Diary, Slot
+from occedge.rules.room import FEW, MANY, OCCUPIED, VACANT, RoomRules
+
+
+class Reasons:
+    """The rules of the days before `today`. "Many" is more than the room's median head count, and over 2."""
+
+    def __init__(self, diary: Diary, today: int, days_off: DaysOff) -> None:
+        self._diary, self._days_off = diary, days_off
+        days = list(diary.days_before(today))
+        counts = [slot.people for _, day in days for slot in day if slot and slot.people]
+        self._most_few = max(2.0, median(counts or [0.0]))
+        self._rules = RoomRules([(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days])
+
+    def predict(self, made: int, about: int) -> tuple[bool, float, str] | None:
+        """After half-hour `made`: whether a rule has `about` occupied, its confidence, and its text."""
+        ordinal, index = divmod(about, PER_DAY)
+        so_far = self._diary.day(ordinal)[: max(0, made + 1 - ordinal * PER_DAY)]
+        found = self._rules.predict(self._days_off.weekday(ordinal), self._locations(so_far), index)
+        return (found.location != VACANT, found.confidence, str(found.rule)) if found else None
+
+    def by_key(self, made: int, keys: Iterable[int]) -> dict[int, tuple[bool, str]]:
+        """The rules for `keys`, as `look_ahead` takes them."""
+        return {key: (found[0], found[2]) for key in keys if (found := self.predict(made, key))}
+
+    def _locations(self, day: Day) -> list[str | None]:
+        return [self._location(slot) if slot else None for slot in day]
+
+    def _location(self, slot: Slot) -> str:
+        if not slot.in_use:
+            return VACANT
+        return OCCUPIED if slot.people is None else MANY if slot.people > self._most_few else FEW

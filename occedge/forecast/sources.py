@@ -1,0 +1,66 @@
+"""Which parts of a recording a forecast is made from."""
+
+from collections.abc import Collection
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+from occedge.core.channels import DAY
+from occedge.errors import InputError
+from occedge.forecast.recorded import labelled_diary, overlay, recent_start, scored_diary
+from occedge.forecast.slots import Diary
+from occedge.forecast.stored import stored_diary
+from occedge.models import load_model
+from occedge.recording import Recording
+from occedge.recording.history import HistoryRecording
+
+CALIBRATING_S = 3 * DAY
+"""Scoring starts this much earlier, so that the core knows the room by the first day that counts."""
+
+
+class Sources(NamedTuple):
+    """A recording, and how to score it."""
+
+    recording: Recording
+    model: Path | None = None
+    kind: str | None = None
+    volume_m3: float | None = None
+    extras: Collection[str] = ()
+
+    def diaries(self, *, whole: bool = False, labels: bool = True) -> tuple[Diary, Diary]:
+        """What a forecast may know, and the truth: the labels if there are any, or else the same.
+
+        It knows the `labels` where there are some, and estimates elsewhere. Unless the `whole` recording is
+        wanted, only the days that a forecast learns from are scored.
+        """
+        recording = self.recording
+        since = -inf if whole or (self._stored and not recording.labelled) else recent_start(recording)
+        truth, complete = Diary(recording.zone), False
+        if recording.labelled:
+            truth, complete = labelled_diary(recording, self.extras, since)
+        if labels and complete:
+            known = truth
+        else:
+            known = self._estimates(since - CALIBRATING_S, whole=whole)
+            if labels:
+                overlay(known, truth)
+        if not known.slots:
+            raise InputError(
+                f"{recording.path}: nothing in it tells whether the room was occupied. "
+                f"It needs readings such as co2 or motion{', or an occupied column' if labels else ''}."
+            )
+        return known, truth if truth.slots else known
+
+    @property
+    def _stored(self) -> bool:
+        """Whether the daemon's own estimates will do."""
+        as_it_ran = self.model is None and self.kind is None and self.volume_m3 is None
+        return as_it_ran and isinstance(self.recording, HistoryRecording)
+
+    def _estimates(self, since: float, *, whole: bool) -> Diary:
+        recording = self.recording
+        if self._stored:
+            start = recording.start if whole else None
+            return stored_diary(recording.path, recording.zone, recording.end, self.extras, start)
+        room = recording.new_room(load_model(self.model), kind=self.kind, volume_m3=self.volume_m3)
+        return scored_diary(recording, room, self.extras, since)
