@@ -1,0 +1,88 @@
+"""The results as tables for a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from math import exp
+
+from occedge.recording.source import plural
+from occedge.ventilation.drivers import STEADY, Finding
+from occedge.ventilation.profiles import Profiles
+from occedge.ventilation.study import RoomResult
+
+WIDTH = 100
+KEY = (
+    "A coefficient is the change in log-odds for one standard deviation more, and the odds column says the "
+    "same as a factor. Stability is the share of refits on half the days that agree. Drivers go with the "
+    "events; they need not cause them."
+)
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def title_of(result: RoomResult) -> str:
+    return printable(result.room) + ("" if result.origin == "live" else f" ({result.origin})")
+
+
+def sides_of(result: RoomResult) -> list[tuple[str, Finding]]:
+    hints = (" (window opened)", " (window closed)") if result.source == "window" else ("", "")
+    return [(f"Increases{hints[0]}", result.increases), (f"Decreases{hints[1]}", result.decreases)]
+
+
+def tables(results: Sequence[RoomResult], profiles: Profiles | None) -> str:
+    lines = [line for result in results for line in _room(result)]
+    if profiles:
+        lines += _profiles(profiles, results)
+    if any(finding.drivers for result in results for _, finding in sides_of(result)):
+        lines += textwrap.wrap(KEY, WIDTH)
+    return "\n".join(lines).rstrip()
+
+
+def _indented(text: str, depth: int) -> list[str]:
+    return textwrap.wrap(printable(text), WIDTH, initial_indent=" " * depth, subsequent_indent=" " * depth)
+
+
+def _room(result: RoomResult) -> Iterator[str]:
+    if result.source is None:
+        yield from (title_of(result), *_indented(f"Cannot tell: {result.increases.cannot_tell}.", 2), "")
+        return
+    source = "inferred events" if result.source == "inferred" else f'events from "{printable(result.source)}"'
+    yield f"{title_of(result)}: {source}"
+    for note in result.notes:
+        yield from _indented(note, 2)
+    for side, finding in sides_of(result):
+        when = ", while the room was occupied" if finding.while_occupied else ""
+        yield f"  {side}: {plural(finding.events, 'event')} on {plural(finding.days, 'day')}{when}"
+        if finding.cannot_tell:
+            yield f"    Cannot tell: {finding.cannot_tell}."
+        else:
+            width = max(len(driver.name) for driver in finding.drivers) + 1
+            yield f"    {'driver':{width}} coefficient    odds  stability"
+            for driver in finding.drivers:
+                figures = (
+                    f"{driver.coefficient:+11.2f} {exp(driver.coefficient):6.2f}× {driver.stability:10.0%}"
+                )
+                yield f"    {printable(driver.name):{width}} {figures}" + "  unsteady" * (
+                    driver.stability < STEADY
+                )
+        if score := finding.score:
+            yield (
+                f"    Validation on held-out days: average precision {score.average_precision:.3f} against "
+                f"{score.chance:.3f} by chance, AUC {score.auc:.2f}"
+            )
+    yield ""
+
+
+def _profiles(profiles: Profiles, results: Sequence[RoomResult]) -> Iterator[str]:
+    if profiles.cannot_tell:
+        yield from (f"Profiles: cannot tell; {profiles.cannot_tell}.", "")
+        return
+    k = len(profiles.profiles)
+    chosen = f" (silhouette {profiles.silhouettes[k]:.2f})" if k in profiles.silhouettes else ""
+    yield f"{plural(k, 'profile')}, by what drives increases{chosen}"
+    for profile in profiles.profiles:
+        yield from _indented(f"{profile.name}: {', '.join(profile.rooms)}", 2)
+    if others := [result.room for result in results if not result.increases.drivers]:
+        yield from _indented(f"cannot tell: {', '.join(others)}", 2)
+    yield ""
