@@ -36,8 +36,11 @@ def rule_chances(made: Iterable[Trial], known: Diary) -> Iterator[float]:
         if reasons is None or day != trial.made // PER_DAY:
             day = trial.made // PER_DAY
             reasons = Reasons(known, day, DaysOff())
-        found = reasons.predict(trial.made, trial.about)
-        yield trial.forecast if found is None else found[1] if found[0] else 1 - found[1]
+        vacant, occupied = reasons.strongest(trial.made, trial.about)
+        if vacant and (not occupied or vacant.strength >= occupied.strength):
+            yield 1 - vacant.strength
+        else:
+            yield occupied.strength if occupied else trial.forecast
 
 
 def best_baseline(score: Score) -> float:

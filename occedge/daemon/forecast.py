@@ -15,7 +15,7 @@ from occedge.forecast import errand
 from occedge.forecast.days_off import DaysOff
 from occedge.forecast.message import message_of
 from occedge.forecast.model import Forecaster
-from occedge.forecast.outlook import look_ahead, present_slot
+from occedge.forecast.outlook import RuleTexts, look_ahead, present_slot
 from occedge.forecast.settings import ForecastSettings
 from occedge.forecast.slots import PER_DAY, SLOT_S, Diary, locate
 from occedge.forecast.stored import chosen, is_booked
@@ -62,7 +62,7 @@ class Forecast(Service):
         self._settings, self._bookings = settings, bookings
         self._diary = Diary(node.room.zone)
         self._days_off = DaysOff()
-        self._rules: dict[int, tuple[bool, str]] = {}
+        self._rules: RuleTexts = {}
         self._learned: tuple[int, Forecaster] | None = None
         """A forecaster, and the day that it is for."""
         self._news: object = None

@@ -6,6 +6,7 @@ import threading
 import msgspec
 
 from occedge.forecast.days_off import DaysOff
+from occedge.forecast.outlook import RuleTexts
 from occedge.forecast.slots import Slot
 
 TIMEOUT_S = 600
@@ -27,7 +28,7 @@ class Errand(msgspec.Struct, kw_only=True):
 class Answer(msgspec.Struct, kw_only=True):
     recalled: dict[int, Slot] | None = None
     days_off: DaysOff = DaysOff()
-    rules: dict[int, tuple[bool, str]] = {}
+    rules: RuleTexts = {}
     problem: str | None = None
 
 

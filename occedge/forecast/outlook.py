@@ -1,6 +1,6 @@
 """A forecast laid out in real time, with the next arrival and departure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from occedge.forecast.model import Forecaster
@@ -9,6 +9,9 @@ from occedge.forecast.slots import PER_DAY, SLOT_S, Diary, booked_shares, locate
 PRESENT_S = 15 * 60
 """An older state says nothing about now."""
 LIKELY = 0.5
+
+RuleTexts = dict[int, list[str | None]]
+"""By key: a rule that has the half-hour vacant, and one that has it occupied."""
 
 
 class HalfHour(NamedTuple):
@@ -41,7 +44,7 @@ def look_ahead(
     *,
     count: int = PER_DAY,
     bookings: Iterable[tuple[float, float]] | None = None,
-    rules: Mapping[int, tuple[bool, str]] | None = None,
+    rules: RuleTexts | None = None,
 ) -> Outlook:
     """The `count` half-hours that start at or after `now`. `bookings` is None if no calendar can tell."""
     first = present_slot(now, diary)[1]
@@ -58,9 +61,9 @@ def look_ahead(
     before = present.last if present else chances[0] >= LIKELY
     for ahead, chance in enumerate(chances[1:], 1):
         likely = chance >= LIKELY
-        says, rule = (rules or {}).get(keys[ahead], (None, None))
+        rule = (rules or {}).get(keys[ahead], (None, None))[likely]
         occupants = chance * people[ahead] if people else None
-        half_hours.append(HalfHour(starts[ahead], chance, occupants, rule if says == likely else None))
+        half_hours.append(HalfHour(starts[ahead], chance, occupants, rule))
         if likely != before:
             changes.setdefault(likely, half_hours[-1])
         before = likely

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from statistics import median
 
 from occedge.forecast.days_off import DaysOff
+from occedge.forecast.outlook import RuleTexts
 from occedge.forecast.slots import PER_DAY, Day, Diary, Slot
 from occedge.rules.room import FEW, MANY, OCCUPIED, VACANT, RoomRules
+from occedge.rules.rule import Rule
 
 
 class Reasons:
@@ -18,16 +20,16 @@ class Reasons:
         self._most_few = max(2.0, median(counts or [0.0]))
         self._rules = RoomRules([(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days])
 
-    def predict(self, made: int, about: int) -> tuple[bool, float, str] | None:
-        """After half-hour `made`: whether a rule has `about` occupied, its confidence, and its text."""
+    def strongest(self, made: int, about: int) -> tuple[Rule | None, Rule | None]:
+        """After half-hour `made`, the best rule that has `about` vacant, and the best that has it occupied."""
         ordinal, index = divmod(about, PER_DAY)
-        so_far = self._diary.day(ordinal)[: max(0, made + 1 - ordinal * PER_DAY)]
-        found = self._rules.predict(self._days_off.weekday(ordinal), self._locations(so_far), index)
-        return (found.location != VACANT, found.confidence, str(found.rule)) if found else None
+        so_far = self._locations(self._diary.day(ordinal)[: max(0, made + 1 - ordinal * PER_DAY)])
+        rules = self._rules.candidates(self._days_off.weekday(ordinal), so_far, index)
+        in_use = self._rules.choose({name: rule for name, rule in rules.items() if name != VACANT})
+        return rules.get(VACANT), in_use.rule if in_use else None
 
-    def by_key(self, made: int, keys: Iterable[int]) -> dict[int, tuple[bool, str]]:
-        """The rules for `keys`, as `look_ahead` takes them."""
-        return {key: (found[0], found[2]) for key in keys if (found := self.predict(made, key))}
+    def by_key(self, made: int, keys: Iterable[int]) -> RuleTexts:
+        return {key: [str(rule) if rule else None for rule in self.strongest(made, key)] for key in keys}
 
     def _locations(self, day: Day) -> list[str | None]:
         return [self._location(slot) if slot else None for slot in day]

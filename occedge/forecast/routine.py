@@ -18,7 +18,8 @@ START_HALF_LIFE_DAYS = 14
 LEAST_START_DAYS = 0.05
 WEEKDAY_PRIOR_WEEKS = 0.3
 TRUST_PER_ERROR = 0.5
-ERROR_KEPT = 0.85  # each day
+ERROR_KEPT = 0.85  # each time another day's is added
+OWN_WEEKDAY = 0.5  # errors on the same weekday count again, as a change may touch only that day
 
 
 def starting_routine(kind: str, *, off: bool) -> list[float]:
@@ -43,24 +44,26 @@ class Routine:
         }
         self._by_weekday = [[Table(SHORT_WEEKS), Table(LONG_WEEKS)] for _ in range(7)]
         self._errors = [0.0] * (len(self._by_kind[False]) + len(self._by_weekday[0]))
+        self._weekday_errors = [self._errors.copy() for _ in range(7)]
         self._days = {False: 0, True: 0}
 
     def learn(self, ordinal: int, shares: Curve, weights: Curve) -> None:
         """The share of each half-hour that was occupied on a day, with weight 0 where it is unknown."""
         if not any(weights):
             return
-        self._errors = [
-            ERROR_KEPT * error + sum(w * (p - y) ** 2 for p, y, w in zip(view, shares, weights, strict=True))
-            for error, view in zip(self._errors, self._views(ordinal), strict=True)
-        ]
-        off = self._days_off.is_off(ordinal)
+        off, weekday = self._days_off.is_off(ordinal), self._days_off.weekday(ordinal)
+        for number, view in enumerate(self._views(ordinal)):
+            error = sum(w * (p - y) ** 2 for p, y, w in zip(view, shares, weights, strict=True))
+            for errors in (self._errors, self._weekday_errors[weekday]):
+                errors[number] = ERROR_KEPT * errors[number] + error
         self._days[off] += 1
-        for table in (*self._by_kind[off], *self._by_weekday[self._days_off.weekday(ordinal)]):
+        for table in (*self._by_kind[off], *self._by_weekday[weekday]):
             table.add(shares, weights)
 
     def chances(self, ordinal: int) -> list[float]:
-        best = min(self._errors)
-        trust = [exp(TRUST_PER_ERROR * (best - error)) for error in self._errors]
+        own = self._weekday_errors[self._days_off.weekday(ordinal)]
+        errors = [recent + OWN_WEEKDAY * weekly for recent, weekly in zip(self._errors, own, strict=True)]
+        trust = [exp(TRUST_PER_ERROR * (min(errors) - error)) for error in errors]
         total = sum(trust)
         return [
             sum(map(float.__mul__, trust, views)) / total for views in zip(*self._views(ordinal), strict=True)

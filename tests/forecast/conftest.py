@@ -1,0 +1,4 @@
+from tests.support.broker import broker
+from tests.support.daemon import threaded
+
+__all__ = ["broker", "threaded"]

@@ -1,0 +1,146 @@
+"""The forecast, from a running daemon to a subscriber."""
+
+import subprocess
+import sys
+import threading
+from datetime import UTC, datetime
+
+import pytest
+
+from occedge.bookings.settings import CalendarSettings
+from occedge.daemon import rooms
+from occedge.daemon.bookings import Bookings
+from occedge.daemon.forecast import Forecast
+from occedge.forecast import errand
+from occedge.forecast.settings import ForecastSettings
+from tests.support.broker import TIMEOUT_S
+from tests.support.calendars import calendar, meeting
+from tests.support.daemon import HISTORY, LAB, STATE, reading, seq
+from tests.support.forecasts import moment, steps
+from tests.support.reports import write_history
+
+FORECAST = "occedge/lab/forecast"
+
+
+@pytest.fixture
+def start(threaded, monkeypatch):
+    build = rooms.build_node
+
+    def start(wall, ics=None, **settings):
+        def build_node(*arguments):
+            node = build(*arguments)
+            bookings = [Bookings(node, CalendarSettings(ics_file=str(ics)))] if ics else []
+            others = [each for each in node.services if not isinstance(each, Forecast)]
+            node.services = [*others, *bookings, Forecast(node, ForecastSettings(**settings), *bookings)]
+            return node
+
+        monkeypatch.setattr(rooms, "build_node", build_node)
+        daemon = threaded(LAB, wall=wall + 1)
+        daemon.skip(6)  # it has waited long enough for a first sample
+        return daemon
+
+    return start
+
+
+def chance(message, clock):
+    return next(slot["probability"] for slot in message["slots"] if slot["time"][11:16] == clock)
+
+
+def evenings(tmp_path, days):
+    stays = steps(lambda day: [(18, 22, 2)], days, 60)
+    minutes = ((at + 60, {"occupied": people > 0, "occupants": people}) for at, people in stays)
+    write_history(tmp_path / "state", "lab", minutes)
+
+
+def test_a_new_room_has_a_forecast_at_once_and_a_new_one_each_half_hour(broker, start, monkeypatch):
+    monkeypatch.delattr(errand, "run")  # it needs no child process
+    heard = broker.subscribe(FORECAST, STATE, "homeassistant/#")
+    daemon = start(moment(0, 6.49))
+    first = heard.wait_for(FORECAST)
+    assert [each.topic for each in heard.messages if each.topic in (STATE, FORECAST)][0] == STATE
+    assert (len(first["slots"]), first["days"]) == (48, 0)
+    assert first["slots"][0]["time"] == "2026-03-02T06:30:00+00:00"
+    assert first["in_an_hour"] == first["slots"][1]
+    assert first["next_arrival"] < "2026-03-02T10" < first["next_departure"]
+    components = heard.wait_for("homeassistant/device/occedge_lab/config")["components"]
+    assert components["next_arrival"]["state_topic"] == FORECAST
+    daemon.minutes(1)
+    heard.wait_for(FORECAST, lambda message: message["time"] == "2026-03-02T06:30:00+00:00")
+    assert broker.subscribe(FORECAST).wait_for(FORECAST)["slots"]
+
+
+def test_someone_arriving_changes_the_forecast_within_the_minute(broker, start):
+    heard = broker.subscribe(FORECAST, STATE)
+    daemon = start(moment(0, 22.1))
+    assert chance(heard.wait_for(FORECAST), "22:30") < 0.1
+    heard.publish("esp/motion", "ON")
+    heard.wait_for(STATE, reading("motion", 1))
+    daemon.minutes(1)
+    assert heard.wait_for(FORECAST, lambda message: chance(message, "22:30") > 0.6)["next_departure"]
+
+
+def test_a_restart_recalls_the_routine_and_scoring_does_not_wait_for_it(broker, start, tmp_path, monkeypatch):
+    evenings(tmp_path, 4.25)
+    go, run = threading.Event(), errand.run
+    monkeypatch.setattr(errand, "run", lambda wanted: go.wait(TIMEOUT_S) and run(wanted))
+    heard = broker.subscribe(FORECAST, STATE)
+    daemon = start(moment(4, 6))
+    daemon.minutes(1)
+    heard.wait_for(STATE, lambda state: state["time"] == "2026-03-06T06:01:00+00:00")
+    assert not heard.texts(FORECAST)
+    go.set()
+    message = heard.wait_for(FORECAST)
+    assert (message["days"], message["next_arrival"]) == (4, "2026-03-06T18:00:00+00:00")
+    assert "18:00=few" in message["arrival_rule"]
+    assert message["slots"][26]["occupants"] == pytest.approx(1.7, abs=0.3)
+
+
+def test_a_holiday_and_a_booking_reach_the_forecast(broker, start, tmp_path):
+    (tmp_path / "lab.ics").write_bytes(calendar(meeting("1900", "2000", day="20260403")))
+    heard = broker.subscribe(FORECAST, STATE, "occedge/lab/booking")
+    daemon = start(moment(32, 6), tmp_path / "lab.ics", holidays="GB")
+    assert chance(heard.wait_for(FORECAST), "11:00") < 0.1
+    heard.wait_for("occedge/lab/booking", lambda message: message["calendar"] == "ok")
+    heard.publish("esp/co2", "430")
+    heard.wait_for(STATE, reading("co2", 430))
+    daemon.minutes(1)
+    heard.wait_for(FORECAST, lambda message: chance(message, "19:00") > 0.7)
+
+
+def test_wrong_settings_are_shown_and_the_forecast_goes_on(broker, start):
+    heard = broker.subscribe(FORECAST, HISTORY)
+    daemon = start(moment(0, 6), holidays="Narnia", extras=("rain",))
+    heard.wait_for(FORECAST)
+    daemon.minutes(1)
+    problems = heard.wait_for(HISTORY, seq(1))["problems"]
+    assert "ISO 3166" in problems["forecast"]
+    assert '"rain"' in problems["forecast extras"]
+
+
+def test_a_child_that_fails_is_tried_again(broker, start, tmp_path, monkeypatch):
+    evenings(tmp_path, 1.25)
+    heard = broker.subscribe(FORECAST)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", str(tmp_path / "missing"))
+        daemon = start(moment(1, 6.1))
+        assert heard.wait_for(FORECAST)["days"] == 0
+    assert "try again" in daemon.node.problems["forecast"]
+    daemon.skip(1500)
+    daemon.minutes(1)
+    heard.wait_for(FORECAST, lambda message: message["days"] == 1)
+    assert "forecast" not in daemon.node.problems
+
+
+def test_a_clock_that_jumps_a_century_is_followed(broker, start):
+    heard = broker.subscribe(FORECAST)
+    daemon = start(60)
+    heard.wait_for(FORECAST, lambda message: message["time"].startswith("1970"))
+    daemon.step_clock(datetime(2099, 1, 1, tzinfo=UTC).timestamp())
+    daemon.minutes(2)
+    heard.wait_for(FORECAST, lambda message: message["slots"][0]["time"].startswith("2099"))
+
+
+def test_the_daemon_itself_loads_nothing_heavy_for_it():
+    code = "import sys, occedge.daemon.forecast; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {"numpy", "holidays", "occedge.rules", "occedge.recording"}.isdisjoint(loaded.split())
