@@ -32,7 +32,7 @@ Lines = list[tuple[str, str]]
 def sieve(data: bytes, start: float, end: float) -> str:
     """A calendar with the same bookings from `start` to `end`. The order of events makes no difference."""
     text = re.sub(r"\n[ \t]", "", stream_text(io.BytesIO(data), Path("The calendar")).read())
-    heads, zones = set(), set()
+    heads, zones = set[str](), set[str]()
     series: dict[str, list[Lines]] = defaultdict(list)
     for kind, lines in _components(text.replace("\ufeff", "")):
         if kind == "VEVENT":

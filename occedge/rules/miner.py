@@ -30,6 +30,8 @@ MAX_TRIES = 2_000_000
 MAX_REMEMBERED = 2048
 
 Antecedent = tuple[Item, ...]
+Frequent = tuple[Antecedent, int, int]
+"""With its cases, and how many they are."""
 
 
 class Mining(NamedTuple):
@@ -38,7 +40,7 @@ class Mining(NamedTuple):
     """On how many days a rule must have come true."""
     confidence: float = 0.5
     window: int = 4
-    """How many of the latest slots an antecedent may draw on."""
+    """How many slots, up to the last known one, an antecedent may draw on."""
     items: int = 3
     """The most items in an antecedent."""
     weekday: bool = True
@@ -89,6 +91,8 @@ class Miner:
     def candidates(self, weekday: int, so_far: Slots, slot: int, timetable: Slots = ()) -> dict[str, Rule]:
         """The strongest rule that applies today, for each location or class that has one."""
         now = min(len(so_far), slot)
+        while now and so_far[now - 1] is None:
+            now -= 1
         facts = [(AT, at, so_far[at]) for at in reversed(range(max(0, now - self.mining.window), now))]
         facts += [(TIMETABLED, slot, location) for location in timetable[slot : slot + 1]]
         lineage = self.taxonomy.lineage
@@ -161,7 +165,7 @@ class Miner:
                     if days >= mining.support:
                         yield Rule(antecedent, slot, name, hits, count, days, mining.slot_minutes), cases
 
-    def _antecedents(self, items: Iterable[Item], slot: int | None) -> Iterator[tuple[Antecedent, int, int]]:
+    def _antecedents(self, items: Iterable[Item], slot: int | None) -> Iterator[Frequent]:
         """Apriori's levels: two frequent sets that differ in their last item make a candidate for the next.
 
         A set with the same cases as one of those two is dropped, as all its rules repeat theirs.
@@ -169,14 +173,16 @@ class Miner:
         relative, support = slot is None, self.mining.support
         known = self._cases.known(slot or 0, relative=relative)
         singles = (((item,), known & self._cases.of(item, relative=relative)) for item in items)
-        families = [[(one, cases, n) for one, cases in singles if (n := cases.bit_count()) >= support]]
+        families: list[list[Frequent]] = [
+            [(one, cases, n) for one, cases in singles if (n := cases.bit_count()) >= support]
+        ]
         yield from families[0]
         found = tries = 0
         for _ in range(1, self.mining.items):
             parents, families = families, []
             for family in parents:
                 for number, (antecedent, cases, count) in enumerate(family[:-1], 1):
-                    children = []
+                    children: list[Frequent] = []
                     place = antecedent[-1][:2]
                     for other, other_cases, other_count in family[number:]:
                         if other[-1][:2] != place and (both := cases & other_cases):

@@ -1,12 +1,24 @@
 """Rules on a room's own history, where the locations are vacant, and few or many under occupied."""
 
 from collections.abc import Iterable, Mapping
+from statistics import median
 
 from occedge.rules.miner import Miner, Mining
 from occedge.rules.rule import Day, Prediction, Rule, Slots
 from occedge.rules.taxonomy import Taxonomy
 
 VACANT, FEW, MANY, OCCUPIED = "vacant", "few", "many", "occupied"
+
+
+def most_few(head_counts: Iterable[float]) -> float:
+    """Where "few" ends: at the room's median head count while in use, and no lower than two."""
+    return max(2.0, median([*head_counts] or [0.0]))
+
+
+def location_of(in_use: bool, people: float | None, most_few: float) -> str:
+    if not in_use:
+        return VACANT
+    return OCCUPIED if people is None else MANY if people > most_few else FEW
 
 
 class RoomRules(Miner):

@@ -1,0 +1,107 @@
+"""What rules achieve on the Amsterdam stays, and what mining and reading a calendar cost.
+
+Run it from the checkout:  python -m benchmarks.rules DATA
+DATA is a folder that holds samples/amsterdam-locations.csv. Costs are on simulated rooms.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from occedge.sim.recording import MONDAY
+from occedge.sim.room import SimRoom
+from occedge.store.folder import Entry, Folder
+from occedge.store.history import RoomFacts
+from tests.support.calendars import calendar, meeting
+
+TAXONOMY = """
+[classes]
+washing = ["toilet", "bathroom"]
+"awake at home" = ["washing", "kitchen"]
+home = ["awake at home", "bedroom"]
+"not in bed" = { except = ["bedroom"] }
+"""
+RULES = (sys.executable, "-m", "occedge", "rules")
+READER = (sys.executable, "-m", "occedge.bookings.child")
+# A process inherits its parent's peak memory, so each is started from a bare interpreter.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
+"""
+
+
+def measure(what: str, *command: object, given: bytes = b"") -> bytes:
+    arguments = [sys.executable, "-S", "-c", MEASURE, *map(str, command)]
+    done = subprocess.run(arguments, input=given, capture_output=True, check=True)
+    seconds, mebibytes = map(float, done.stderr.split())
+    click.echo(f"{what:56}{seconds:7.2f} s of CPU{mebibytes:6.0f} MiB")
+    return done.stdout
+
+
+def write_history(path: Path, days: int) -> None:
+    room, folder = SimRoom("meeting", start=MONDAY), Folder(path, days + 1, restore=lambda _: None)
+    for day in range(days):
+        entries = []
+        for at in range(int(MONDAY) + day * 86_400, int(MONDAY) + (day + 1) * 86_400, 60):
+            people, values = room.advance(at)
+            readings = {channel: round(value, 1) for channel, value in values.items()}
+            state = {"occupied": people > 0, "occupants": people, "readings": readings}
+            entries.append(Entry(at + 60, json.dumps(state).encode()))
+        folder.append(entries, RoomFacts(name="meeting"), folder.open().last_seq)
+    folder.close()
+
+
+def accuracy(stays: Path, scratch: Path) -> None:
+    (scratch / "home.toml").write_text(TAXONOMY)
+    for ahead in (1, 4):
+        click.echo(f"\nAmsterdam, {ahead} slots ahead")
+        flags = ("--taxonomy", scratch / "home.toml", "--backtest", "--ahead", str(ahead))
+        subprocess.run([*RULES, stays, *flags], check=True, env=os.environ | {"TZ": "UTC"})
+
+
+def mining(scratch: Path) -> None:
+    for days in (36, 365):
+        write_history(path := scratch / str(days) / "history.db", days)
+        for flag in ("--top=2", "--predict", "--backtest"):
+            measure(f"rules {flag}, {days} days of history", *RULES, path, flag)
+
+
+def calendars(scratch: Path) -> None:
+    dates = [f"{datetime.fromtimestamp(MONDAY - 86_400 * day, UTC):%Y%m%d}" for day in range(-30, 3650)]
+    events = [meeting(f"{hour}00", f"{hour}45", day=date) for date in dates for hour in range(10, 16)]
+    events += [meeting("0800", "0900", "RRULE:FREQ=WEEKLY", day=date) for date in dates[::180]]
+    (scratch / "busy.ics").write_bytes(calendar(*events))
+    (scratch / "wild.ics").write_bytes(
+        calendar(meeting("0000", "0001", "RRULE:FREQ=SECONDLY", day="19700101"))
+    )
+
+    def read(what: str, name: str, known: str = "") -> str:
+        request = {"source": str(scratch / name), "start": MONDAY, "end": MONDAY + 4 * 86_400, "zone": "UTC"}
+        answer = measure(what, *READER, given=json.dumps(request | {"known": known}).encode())
+        return str(json.loads(answer)["digest"])
+
+    digest = read(f"calendar of ten years, {len(events):,} events", "busy.ics")
+    read("the same, unchanged", "busy.ics", digest)
+    read("an event every second since 1970 (refused)", "wild.ics")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        accuracy(data / "samples" / "amsterdam-locations.csv", Path(folder))
+        click.echo()
+        mining(Path(folder))
+        calendars(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
