@@ -29,6 +29,10 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True):
     enter: float = 0.6
     leave: float = 0.4
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.leave <= self.enter <= 1:
+            raise ValueError("it must hold that 0 <= leave <= enter <= 1")
+
 
 class Model(Protocol):
     """Turns features into the chance that someone is there. Features of a missing channel are absent."""

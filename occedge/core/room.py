@@ -1,15 +1,18 @@
 """One room: the whole core behind one object."""
 
 from collections.abc import Collection, Iterable, Iterator
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
+from math import inf
 
 import msgspec
 
 from occedge.core.estimate import Estimate, Model
 from occedge.core.features import Features
+from occedge.core.headcount import air_changes_per_h, head_count
 from occedge.core.minute import Minute, Sample, Summariser, minute_of
 
 STATE_VERSION = 1
+LONGEST_MEMORY_S = 3600.0  # an older verdict has no say in the next
 
 
 class Learned(msgspec.Struct):
@@ -17,14 +20,15 @@ class Learned(msgspec.Struct):
 
     version: int
     features: Features
-    occupied: bool | None = None
-    held_until: float = 0.0
+    occupied: bool = False  # the model's latest verdict
+    occupied_at: float | None = None
+    clock_steps_s: float = 0.0  # taken off every time, so that a step of the clock is not time passing
 
 
 class Room:
     """Give it samples with `add`, and ask for each minute's estimate with `close_minute`.
 
-    Channels in `without` are read and reported, but kept from the model.
+    It stays occupied for `hold_s` after the model last said so. Channels in `without` are read and reported, but kept from the model.
     """
 
     def __init__(
@@ -46,6 +50,7 @@ class Room:
             without,
         )
         self._learned = Learned(STATE_VERSION, Features())
+        self._quarter_hour = (-inf, 0.0)
         self._summariser = Summariser()
         self.declare = self._summariser.declare
         self.add = self._summariser.add
@@ -78,6 +83,17 @@ class Room:
     def shift(self, seconds: float) -> None:
         """The clock has stepped by `seconds`, although no time has passed."""
         self._summariser.shift(seconds)
+        self._learned.clock_steps_s += seconds
+
+    def hour_of_week(self, at: float) -> float:
+        """Hours on the room's wall clock since Monday began."""
+        start, hour = self._quarter_hour
+        if not 0 <= at - start < 900:  # offsets change only on quarter-hours
+            start = at - at % 900
+            local = datetime.fromtimestamp(start, self.zone)
+            hour = 24 * local.weekday() + local.hour + local.minute // 15 / 4
+            self._quarter_hour = start, hour
+        return hour + (at - start) / 3600
 
     def snapshot(self) -> bytes:
         """What the room has learned, as versioned JSON of a fixed greatest size."""
@@ -94,12 +110,27 @@ class Room:
         self._learned = learned
 
     def _estimate(self, minute: Minute, learned: Learned) -> Estimate:
-        features = learned.features.update(minute)
+        readings, distances, at = minute.readings, minute.distances, minute.at - learned.clock_steps_s
+        if self.without:
+            readings = {name: value for name, value in readings.items() if name not in self.without}
+            distances = distances if "distance" in readings else {}
+        features = learned.features.update(at, readings, distances, self.kind, self.hour_of_week(minute.at))
         estimate = Estimate(minute.at, minute.readings, minute.removed, features)
-        if features:
-            estimate.probability = p = self.model.probability(features)
-            decision = self.model.decision
-            estimate.occupied = learned.occupied = p > (
-                decision.leave if learned.occupied else decision.enter
-            )
+        if not features:
+            return estimate
+
+        estimate.probability = self.model.probability(features)
+        decision = self.model.decision
+        since_s = inf if learned.occupied_at is None else abs(at - learned.occupied_at)
+        was_occupied = learned.occupied and since_s <= LONGEST_MEMORY_S
+        learned.occupied = estimate.probability > (decision.leave if was_occupied else decision.enter)
+        if learned.occupied:
+            learned.occupied_at = at
+        estimate.occupied = learned.occupied or since_s < self.hold_s
+        if "co2" in readings:
+            air = learned.features.co2.air
+            estimate.air_changes_per_h = air_changes_per_h(air)
+            if self.volume_m3:
+                counted = head_count(air, self.volume_m3) if estimate.occupied else (0, (0, 0))
+                estimate.occupants, estimate.occupants_range = counted
         return estimate

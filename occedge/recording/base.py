@@ -9,6 +9,7 @@ from typing import NamedTuple
 from occedge.core.estimate import Model
 from occedge.core.minute import Sample
 from occedge.core.room import Room
+from occedge.recording.progress import progress
 
 Notice = Callable[[str], object]
 
@@ -55,6 +56,14 @@ class Recording(ABC):
     @abstractmethod
     def rows(self) -> Iterator[Row]:
         """Every row, from the start each time it is called."""
+
+    def rows_with_progress(self, what: str) -> Iterator[Row]:
+        """`rows`, with a progress bar if they take long."""
+        with progress(what, self.end - self.start) as reach:
+            for number, row in enumerate(self.rows()):
+                if not number % 1024:
+                    reach(row.at - self.start)
+                yield row
 
     def samples(self) -> Iterator[Sample]:
         """The rows without their labels, as `Room.replay` takes them."""

@@ -1,0 +1,32 @@
+"""Evidence from temperature or humidity, which people raise a little and weather and heating a lot."""
+
+from math import exp
+
+from msgspec import Struct
+
+from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER
+
+
+def vapour_g_per_m3(humidity: float, temperature: float) -> float:
+    """Absolute humidity, by the Magnus formula.
+
+    >>> round(vapour_g_per_m3(50, 20), 1)
+    8.6
+    """
+    return 13.247 * humidity * exp(17.62 * temperature / (243.12 + temperature)) / (273.15 + temperature)
+
+
+class Swell(Struct):
+    at: float = NEVER
+    level: float = 0.0
+    hour: float = 0.0
+
+    def update(self, at: float, value: float) -> float:
+        """How far the quantity stands above its mean over the last hour."""
+        minutes = (at - self.at) / 60
+        if not 0 < minutes <= LONGEST_PAUSE_MIN:
+            minutes, self.level, self.hour = 1.0, value, value
+        self.at = at
+        self.level += (value - self.level) * min(1.0, minutes / 8)
+        self.hour += (value - self.hour) * minutes / 60
+        return self.level - self.hour

@@ -1,0 +1,44 @@
+"""Evidence from the sound level: people vary, where fans and traffic drone."""
+
+from math import exp, tanh
+
+from msgspec import Struct
+
+from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER, noise_floor, ramp
+
+LARGEST_SWING_DB = 4.0  # so that a fan starting counts for no more than a word
+
+
+class Sound(Struct):
+    """Only differences in decibels are used, so the microphone needs no calibration."""
+
+    at: float = NEVER
+    db: float = 0.0
+    level: float = 0.0
+    quiet: float | None = None
+    swing: float = 0.5
+    quiet_swing: float = 0.5
+    watched_min: float = 0.0
+
+    loud: float = 0.0
+    varying: float = 0.0
+    life: float = 0.0
+
+    def update(self, at: float, db: float) -> None:
+        minutes = (at - self.at) / 60
+        if not 0 < minutes <= LONGEST_PAUSE_MIN:
+            minutes, self.db, self.level, self.swing = 1.0, db, db, self.quiet_swing
+        elif db == self.db and minutes < 6:
+            return  # a slow sensor's reading is being held
+        self.swing += (1 - exp(-minutes / 10)) * (min(abs(db - self.db), LARGEST_SWING_DB) - self.swing)
+        self.level += (1 - exp(-minutes / 4)) * (db - self.level)
+        self.watched_min += minutes
+        self.quiet_swing = max(0.1, noise_floor(self.quiet_swing, self.swing, minutes, self.watched_min))
+        quiet = db if self.quiet is None else self.quiet
+        self.quiet = quiet + (self.level - quiet) * minutes / (2880 if self.level > quiet else 120)
+        self.at, self.db = at, db
+
+        varying = self.swing - self.quiet_swing
+        self.life = ramp(varying, 0.35, 0.95)
+        self.varying = tanh(varying) if varying > 0 else 0.0
+        self.loud = tanh(max(0.0, self.level - quiet) / 8) * ramp(varying, 0.1, 0.45)

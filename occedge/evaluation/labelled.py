@@ -1,0 +1,31 @@
+"""Each labelled minute of a recording beside the core's estimate of it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from occedge.core.estimate import Estimate
+from occedge.core.minute import Sample, minute_of
+from occedge.core.room import Room
+from occedge.recording import Row
+
+
+def labelled_minutes(room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate, Row]]:
+    """Replay `rows` without their labels. A minute's label is its last one; with no readings it is unknown."""
+    waiting: deque[Row] = deque()
+
+    def samples() -> Iterator[Sample]:
+        for row in rows:
+            if row.occupied is not None:
+                if waiting and minute_of(waiting[-1].at) == minute_of(row.at):
+                    waiting.pop()
+                waiting.append(row)
+            yield Sample(row.at, row.values)
+
+    def unknown(row: Row) -> Estimate:
+        return Estimate(minute_of(row.at), {}, {}, {})
+
+    for estimate in room.replay(samples()):
+        while waiting and waiting[0].at <= estimate.at:
+            row = waiting.popleft()
+            yield estimate if minute_of(row.at) == estimate.at else unknown(row), row
+    yield from ((unknown(row), row) for row in waiting)

@@ -1,0 +1,53 @@
+"""Writing models as ONNX."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from occedge.core.estimate import Decision
+from occedge.models.checks import MODEL_VERSION
+from occedge.models.fourpl import FourPL
+from occedge.models.onnx import DECISION_KEY, FEATURES_KEY, VERSION_KEY
+
+IR_VERSION, OPSET = 8, 17  # old enough for every onnxruntime that we accept
+
+
+def with_metadata(model: onnx.ModelProto, features: Sequence[str], decision: Decision, about: str) -> bytes:
+    """The bytes of a model file that `load_model` takes."""
+    model.ir_version, model.doc_string, model.producer_name = IR_VERSION, about, "occedge"
+    metadata = {
+        VERSION_KEY: str(MODEL_VERSION),
+        FEATURES_KEY: msgspec.json.encode(features).decode(),
+        DECISION_KEY: msgspec.json.encode(decision).decode(),
+    }
+    helper.set_model_props(model, metadata)
+    onnx.checker.check_model(model)
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def onnx_twin(model: FourPL) -> bytes:
+    """The same formula as an ONNX graph."""
+    constants = {
+        "weights": [[weight] for weight in model.weights.values()],
+        "bias": [model.bias],
+        "reach": [1 - model.guessing - model.forgetting],
+        "guessing": [model.guessing],
+    }
+    graph = helper.make_graph(
+        [
+            helper.make_node("Gemm", ["features", "weights", "bias"], ["logit"]),
+            helper.make_node("Sigmoid", ["logit"], ["sigmoid"]),
+            helper.make_node("Mul", ["sigmoid", "reach"], ["scaled"]),
+            helper.make_node("Add", ["scaled", "guessing"], ["probability"]),
+        ],
+        "4pl",
+        [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, [None, len(model.weights)])],
+        [helper.make_tensor_value_info("probability", onnx.TensorProto.FLOAT, [None, 1])],
+        [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in constants.items()],
+    )
+    twin = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
+    return with_metadata(twin, list(model.weights), model.decision, model.about)

@@ -1,0 +1,54 @@
+"""A simulated room with the real core listening to it."""
+
+from dataclasses import replace
+
+from occedge.core.room import Room
+from occedge.models import load_model
+from occedge.sim.recording import MONDAY
+from occedge.sim.room import Scene, SimRoom
+from occedge.sim.scenarios import SCENARIOS
+from occedge.sim.sensors import SimSensors
+
+EVERYTHING = ("temperature", "humidity", "light", "co2", "sound", "distance", "motion")
+
+
+class Story:
+    """Starts on a Monday at `hour`, in an empty room, with a core that has learned nothing."""
+
+    def __init__(
+        self, channels=EVERYTHING, *, hour=8, scenario="office", step_s=30, seed=1, core=None, **physics
+    ):
+        self.channels, self.step_s, self.at = channels, step_s, MONDAY + hour * 3600
+        self.move_to(scenario, seed=seed, **physics)
+        self.core = Room(load_model(), **{"kind": self.sim.scenario.kind, **(core or {})})
+
+    def move_to(self, scenario, *, seed=2, **physics):
+        self.sim = SimRoom(replace(SCENARIOS[scenario], **physics), start=self.at, seed=seed)
+        self.sensors = SimSensors(self.sim, seed=seed)
+
+    def wait(self, minutes, **scene):
+        """Keep up one scene, and give each minute's estimate."""
+        self.sim.script = Scene(**scene)
+        return [self.minute() for _ in range(minutes)]
+
+    def live(self, days):
+        """Follow the scenario's schedule, and give the share of minutes that the core gets right."""
+        self.sim.script = None
+        minutes = round(days * 1440)
+        return sum(self.minute().occupied == bool(self.sim.scene.people) for _ in range(minutes)) / minutes
+
+    def minute(self):
+        for _ in range(6):
+            self.at += 10
+            if self.at % self.step_s == 0:
+                values = self.sensors.read(self.at)
+                self.core.add(self.at, {name: values[name] for name in self.channels if name in values})
+        return self.core.close_minute(self.at)
+
+
+def occupied_share(estimates):
+    return sum(estimate.occupied is True for estimate in estimates) / len(estimates)
+
+
+def vacant_share(estimates):
+    return sum(estimate.occupied is False for estimate in estimates) / len(estimates)
