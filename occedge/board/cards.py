@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import UNSET
 
+from occedge.board.day import BOOKED
 from occedge.board.messages import State
 from occedge.board.room import Now, Room
 from occedge.core.channels import channel_named
@@ -78,7 +79,7 @@ def _why_silent(room: Room, now: Now) -> str:
     if room.state is None:
         return "No reading yet"
     if now.steady - room.heard <= EXPIRY_S:
-        return "Its last message is old, or its clock is wrong"
+        return "Old message, or wrong clock"
     return "Its device has fallen silent"
 
 
@@ -91,8 +92,8 @@ def _note(room: Room, state: State, now: Now) -> str:
         if booking and booking.state == word and booking.end and booking.end > state.time:
             if word == "in_use":
                 return f"Booked until {booking.end:%H:%M}"
-            if word != "unbooked_use":
-                return f"{note}, booked until {booking.end:%H:%M}"
+            if word in BOOKED:
+                return f"{note}, booked to {booking.end:%H:%M}"
         return note
     if forecast := _slots(room, now) and room.forecast:
         change = forecast.next_departure if state.occupied else forecast.next_arrival

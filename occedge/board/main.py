@@ -6,8 +6,9 @@ import logging
 import secrets
 import signal
 import socket
+import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
@@ -42,16 +43,18 @@ class Settings:
     retention_days: int = 400
 
 
-def run_board(settings: Settings, on_ready: Callable[[str], object]) -> None:
-    """Serve until SIGINT or SIGTERM. `on_ready` is given the page's address."""
+def run_board(
+    settings: Settings, on_ready: Callable[[str], object], is_done: Callable[[], bool] = lambda: False
+) -> None:
+    """Serve until SIGINT, SIGTERM or `is_done`. `on_ready` is given the page's address."""
     new_client(settings.broker, "", mqtt5=True)  # an unreadable password or certificate is said at once
     # aiohttp logs a traceback for each malformed request, which anyone could fill the journal with.
     logging.getLogger("aiohttp.server").addFilter(lambda record: not _is_bad_request(record))
-    asyncio.run(_run(settings, on_ready))
+    asyncio.run(_run(settings, on_ready, is_done))
 
 
-async def _run(settings: Settings, on_ready: Callable[[str], object]) -> None:
-    loop, building = asyncio.get_running_loop(), Building(settings.zone)
+async def _run(settings: Settings, on_ready: Callable[[str], object], is_done: Callable[[], bool]) -> None:
+    building = Building(settings.zone)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port))
         store = None
@@ -60,25 +63,17 @@ async def _run(settings: Settings, on_ready: Callable[[str], object]) -> None:
             stack.enter_context(closing(store))
         gate = Gate(settings.host, settings.password, settings.host_names)
         server = Server(building, store, gate, settings.title)
-        following = asyncio.create_task(server.follow())
+        stop, failed = threading.Event(), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, following.cancel)
-
-        failed = asyncio.Event()
-
-        def fail() -> None:
-            # A page that no longer hears the broker must not go on looking live.
-            failed.set()
-            loop.call_soon_threadsafe(following.cancel)
-
-        _subscribe(stack, settings.broker, building, store, fail)
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        _subscribe(stack, settings.broker, building, store, failed.set)
         runner = web.AppRunner(server.app, access_log=None, keepalive_timeout=IDLE_S, shutdown_timeout=1)
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
             on_ready(_url(settings.host, listener.getsockname()[1]))
-            with suppress(asyncio.CancelledError):
-                await following
+            # A page that no longer hears the broker must not go on looking live.
+            await server.follow(until=lambda: stop.is_set() or failed.is_set() or is_done())
         finally:
             await runner.cleanup()
     if failed.is_set():

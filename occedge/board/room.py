@@ -53,11 +53,8 @@ class Room:
     def hear_state(self, state: State, delivery: Delivery, now: Now) -> None:
         before, was_fresh, said_before = self.state, self.is_fresh(now), self._said
         age = self._age(state, delivery, now)
-        if before and state.time == before.time:
-            if age is None and state == before:
-                return  # a repeat tells nothing new
-        elif before and was_fresh and age is None and state.time < before.time:
-            return  # nor does an old one
+        if age is None and state == before:
+            return  # a repeat tells nothing new
         if before and before.origin != state.origin:
             self.day = Day()
         self.state, self.heard = state, now.steady

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from contextlib import aclosing, suppress
 from pathlib import Path
 
@@ -36,20 +37,20 @@ class Server:
         self.app.router.add_get("/{file:[a-z.]*}", self._file)
         self.app.on_response_prepare.append(_add_headers)
 
-    async def follow(self) -> None:
-        """Keep the viewers up to date, until cancelled."""
+    async def follow(self, until: Callable[[], bool]) -> None:
+        """Keep the viewers up to date."""
+        recalling = asyncio.create_task(self._recall_new_rooms())
         try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._recall_new_rooms())
-                while True:
-                    for name in self._stream.tick():
-                        if self._building.latest(name) is None:
-                            self._recalled.discard(name)
-                        elif name not in self._recalled:
-                            self._recalled.add(name)
-                            self._to_recall.put_nowait(name)
-                    await asyncio.sleep(TICK_S)
+            while not until():
+                for name in self._stream.tick():
+                    if self._building.latest(name) is None:
+                        self._recalled.discard(name)
+                    elif name not in self._recalled:
+                        self._recalled.add(name)
+                        self._to_recall.put_nowait(name)
+                await asyncio.sleep(TICK_S)
         finally:
+            recalling.cancel()
             self._stream.close()
 
     async def _recall_new_rooms(self) -> None:

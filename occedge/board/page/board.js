@@ -39,7 +39,7 @@ function receive(frame) {
   }
   if (rooms.size > before) byId("rooms").append(...[...rooms.keys()].sort(byName).map((name) => rooms.get(name).node));
   page = frame;
-  update(frame.broker ? null : "The board has no connection to the broker", names);
+  update(frame.broker ? null : "The broker cannot be reached", names);
 }
 
 function update(nowLost, changed = new Set()) {
@@ -58,7 +58,7 @@ function drawHeader() {
   byId("title").textContent = title;
   byId("link").textContent = lost ? "Stale" : page.simulated ? "Live, simulated" : "Live";
   byId("clock").textContent = lost ? "" : page.clock;
-  const notices = lost ? [`${lost}, so it cannot tell which rooms are free. It keeps trying.`] : page.notices;
+  const notices = lost ? [`${lost}, so no room's state is known. Trying again.`] : page.notices;
   // Only on a change, or a screen reader would read them out at every beat.
   if (byId("notices").textContent !== notices.join("")) {
     byId("notices").replaceChildren(...notices.map((text) => element("p", { class: "notice" }, icon("warning"), text)));
@@ -99,7 +99,7 @@ function whyEmpty(counts) {
 function fit() {
   const grid = byId("rooms");
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
-  const height = innerHeight - grid.offsetTop - 1.5 * rem;
+  const height = innerHeight - grid.offsetTop - 2.4 * rem;
   let best = { size: 0 };
   for (let columns = 1; columns <= 16 && innerWidth >= 900; columns += 1) {
     const across = grid.clientWidth / (columns * (CARD.width + CARD.gap));
@@ -117,13 +117,18 @@ function drawRoom() {
   showRoom(name, rooms.has(name) ? current(rooms.get(name).room) : null);
 }
 
+function closeRoom() {
+  history.replaceState(null, "", location.href.split("#")[0]);
+  drawRoom();
+}
+
 // The address holds the choice, so that a wall screen can be pointed at one floor's free rooms.
 function choose() {
   for (const [key, value] of [["show", filter === "all" ? "" : filter], ["find", byId("search").value]]) {
     if (value) query.set(key, value);
     else query.delete(key);
   }
-  history.replaceState(null, "", `${location.pathname}${query.toString() && "?"}${query}`);
+  history.replaceState(null, "", `?${query}`);
   sift();
 }
 
@@ -140,9 +145,9 @@ dark.onchange = () => (document.documentElement.dataset.theme = query.get("theme
 dark.onchange();
 byId("search").value = query.get("find") ?? "";
 byId("search").addEventListener("input", choose);
-byId("close").addEventListener("click", () => byId("room").close());
-byId("room").addEventListener("click", (event) => event.target === byId("room") && byId("room").close());
-byId("room").addEventListener("close", () => history.replaceState(null, "", location.pathname + location.search));
+byId("close").addEventListener("click", closeRoom);
+byId("room").addEventListener("click", (event) => event.target === byId("room") && closeRoom());
+byId("room").addEventListener("cancel", closeRoom);
 addEventListener("hashchange", drawRoom);
 addEventListener("resize", fit);
-follow(receive, () => update("The page has no connection to the board's server"));
+follow(receive, () => update("The board's server cannot be reached"));

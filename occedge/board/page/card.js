@@ -2,17 +2,20 @@
 
 import { STUFFY_PPM, element, forecastBars, heldFor, icon, known, number, span, statusLine } from "./parts.js";
 
+const LONG_NAME = 20;
+
 export function drawCard(node, room) {
   node.dataset.status = room.status;
   node.replaceChildren(
     span(
       "title",
-      element("span", { class: "name", dir: "auto", title: room.name }, room.name),
+      element("span", { class: room.name.length > LONG_NAME ? "name long" : "name", dir: "auto", title: room.name }, room.name),
       room.faults > 0 && element("span", { class: "fault", title: "Something needs attention" }, icon("warning"), "Check"),
       room.origin && span("origin", room.origin),
     ),
     statusLine(room),
-    span("when", [heldFor(room), room.note].filter(Boolean).join(" · ")),
+    span("when", heldFor(room)),
+    element("span", { class: "when", title: room.note }, room.note),
     span("figures", people(room), air(room)),
     room.forecast?.length ? forecastBars(room.forecast, 2) : span("forecast"),
   );

@@ -17,24 +17,29 @@ export function showRoom(name, room) {
   wanted = room;
   if (!room) {
     drawn = null;
-    if (dialog.open) dialog.close();
+    dialog.close();
     return;
   }
   byId("room-name").textContent = name;
-  // The rest is fetched, and what was fetched for another status must not stand beside this one.
-  if (drawn?.name !== name || drawn.status !== room.status) draw(room);
+  // The rest is fetched. Meanwhile, only a room that is still there keeps what was fetched before.
+  if (drawn?.name !== name || ["offline", "stale"].includes(room.status)) {
+    if (drawn?.name !== name || drawn.status !== room.status) draw(room);
+  } else if (drawn.status !== room.status) {
+    draw({ ...drawn, ...room, probability: null, people_range: null, forecast: drawn.forecast });
+  }
   if (!dialog.open) dialog.showModal();
-  load();
+  keepLoading();
 }
 
-async function load() {
+async function keepLoading() {
   if (loading) return;
   loading = true;
-  for (let done = null; wanted && wanted !== done && wanted.status !== "stale" && byId("room").open; ) {
-    const asked = wanted;
-    const detail = await fetchDetail(asked.name);
-    if (wanted?.name === asked.name) draw(detail?.status === wanted.status ? detail : wanted);
-    if (detail) done = asked;
+  while (wanted && wanted.status !== "stale") {
+    const { name } = wanted;
+    const detail = await fetchDetail(name);
+    if (wanted?.name !== name) continue;
+    if (!detail) draw(wanted);
+    else if (detail.status === wanted.status) draw(detail);
     await new Promise((resume) => setTimeout(resume, REFRESH_MS));
   }
   loading = false;
@@ -52,14 +57,15 @@ async function fetchDetail(name) {
 }
 
 function draw(room) {
+  if (JSON.stringify(room) === JSON.stringify(drawn)) return; // redrawing would undo a selection
   drawn = room;
   const parts = [
     answer(room),
     room.day && section("wide", "The last day", dayCharts(room.day)),
-    room.time && room.forecast.length > 0 && section("wide", "Chance of being in use", forecastBars(room.forecast, 4)),
+    room.time && room.forecast?.length > 0 && section("wide", "Chance of being in use", forecastBars(room.forecast, 4)),
     room.evidence?.length > 0 && section("", "Why", evidence(room.evidence)),
     room.readings?.length > 0 && section("", `Readings at ${room.time}`, readings(room.readings)),
-    room.sensors && section("wide", "Sensors", health([...room.sensors, ...room.problems])),
+    room.sensors && section("wide", "Sensors and faults", health([...room.sensors, ...room.problems])),
   ];
   byId("room-body").replaceChildren(...parts.filter(Boolean));
 }
