@@ -18,7 +18,7 @@ from occedge.report.request import Request
 from occedge.report.timeline import Timeline
 from occedge.ventilation import events, text
 from occedge.ventilation.drivers import STEADY
-from occedge.ventilation.profiles import find_profiles
+from occedge.ventilation.profiles import Profiles, find_profiles
 from occedge.ventilation.study import study
 from tests.support.occupants import HABITS, matches, occupant_rows, write_rows, write_twelve
 
@@ -45,12 +45,17 @@ def show_agreement(counts: Counter[str]) -> None:
         print(f"  {words}: {real} real, {inferred} inferred, {matched} matched")
 
 
+def are_planted(profiles: Profiles) -> bool:
+    groups = sorted(sorted(room.partition("-")[0] for room in each.rooms) for each in profiles.profiles)
+    return groups == [[habit] * 4 for habit in sorted(HABITS)]
+
+
 def planted(folder: Path, seeds: int, days: int) -> None:
     tally: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     silhouettes = []
     for seed in tqdm(range(seeds), disable=None, leave=False):
-        drivers = {}
+        drivers, unlabelled = {}, {}
         for path in write_twelve(folder, seed=seed, days=days):
             timeline, wanted = load(path), HABITS[path.stem.partition("-")[0]]
             drivers[path.stem] = found = study(timeline, "window").increases.drivers
@@ -59,9 +64,12 @@ def planted(folder: Path, seeds: int, days: int) -> None:
             guessed = study(timeline, None).increases.drivers
             tally["inferred"] += bool(guessed) and guessed[0].name == wanted
             counts += agreement(timeline)
+            timeline.true_occupied = None
+            unlabelled[path.stem] = found = study(timeline, "window").increases.drivers
+            tally["unlabelled"] += bool(found) and found[0].name == wanted
         profiles = find_profiles(drivers)
-        groups = sorted(sorted(room.partition("-")[0] for room in each.rooms) for each in profiles.profiles)
-        tally["profiles"] += groups == [[habit] * 4 for habit in sorted(HABITS)]
+        tally["profiles"] += are_planted(profiles)
+        tally["unlabelled profiles"] += are_planted(find_profiles(unlabelled))
         silhouettes.append(max(profiles.silhouettes.values()))
     people = 12 * seeds
     print(f"Simulated: {seeds} sets of twelve occupants, {days} days each")
@@ -70,16 +78,21 @@ def planted(folder: Path, seeds: int, days: int) -> None:
     print(
         f"  exactly the three profiles: {tally['profiles']} of {seeds}, silhouette {np.mean(silhouettes):.2f}"
     )
+    print(f"With the labels hidden, planted driver ranked first: {tally['unlabelled']} of {people}")
+    print(f"  exactly the three profiles: {tally['unlabelled profiles']} of {seeds}")
     print(f"With the window hidden, planted driver ranked first: {tally['inferred']} of {people}")
     show_agreement(counts)
 
 
 def noise(folder: Path, people: int, days: int) -> None:
-    invented = 0
+    invented = inferred = 0
     for seed in tqdm(range(people), disable=None, leave=False):
         path = write_rows(folder / "random.csv", occupant_rows("random", seed=seed, days=days, hours=(6, 20)))
-        invented += bool(study(load(path), "window").increases.drivers)
+        timeline = load(path)
+        invented += bool(study(timeline, "window").increases.drivers)
+        inferred += bool(study(timeline, None).increases.drivers)
     print(f"Simulated occupants who open at random and were given a driver: {invented} of {people}")
+    print(f"  with the window hidden: {inferred} of {people}")
 
 
 def real(folder: Path) -> None:

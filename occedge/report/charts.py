@@ -73,7 +73,7 @@ def detail(timeline: Timeline) -> str:
     if is_long(timeline):
         start = int(timeline.local[np.argmax(timeline.day > timeline.day[-1] - DETAIL_DAYS)])
     buckets = Buckets(timeline, start, 60 * ((int(timeline.local.max()) - start) // 60 // MOST_POINTS + 1))
-    channels = [channel for channel in CHANNELS if channel in timeline.readings]
+    channels = [each for each in dict.fromkeys(["co2", *CHANNELS]) if each in timeline.readings]
     counted = not np.isnan(timeline.occupants[buckets.rows]).all()
     heights = [1.0] * counted + [0.5 if CHANNELS[each].binary else 1.0 for each in channels]
     figure, panels = _panels(heights or [0.5], buckets)
@@ -135,7 +135,7 @@ def _panels(heights: list[float], buckets: Buckets) -> tuple["Figure", list["Axe
     figure = plots.figure(WIDTH, total, layout=False)
     spacing = {
         "left": 0.06,
-        "right": 0.98,
+        "right": 0.955,
         "top": 1 - top / total,
         "bottom": bottom / total,
         "hspace": between * len(heights) / sum(heights),
@@ -148,7 +148,7 @@ def _panels(heights: list[float], buckets: Buckets) -> tuple["Figure", list["Axe
     formats = [
         "%Y",
         "%b",
-        "%a %-d %b" if np.ptp(buckets.edges) < 16 else "%-d %b",
+        "%a %-d %b" if np.ptp(buckets.edges) < 9 else "%-d %b",
         "%H:%M",
         "%H:%M",
         "%H:%M:%S",
@@ -185,7 +185,7 @@ def _channel(axes: "Axes", channel: str, timeline: Timeline, buckets: Buckets) -
     bottom, top = (0.0, 1.0) if np.isnan(low).all() else (np.nanmin(low), np.nanmax(high))
     margin = 0.08 * (top - bottom) or 1
     axes.set_ylim(bottom - margin, top + margin)
-    axes.yaxis.set_major_locator(MaxNLocator(3))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     if channel == "co2":
         axes.axhline(CO2_FAIR, color=plots.GREY, linewidth=0.8, linestyle=":")
@@ -204,5 +204,10 @@ def _finish(figure: "Figure", keys: list[Artist], marked: bool) -> str:
         keys.append(
             Line2D([], [], color=plots.RED, marker="x", linestyle="", label="Faulty reading, removed")
         )
+    # The lines go on every panel, but only the last has ticks: a tick costs more than all its data.
+    left, right = figure.axes[-1].get_xlim()
+    ticks = [tick for tick in figure.axes[-1].get_xticks() if left < tick < right]
+    for axes in figure.axes:
+        axes.vlines(ticks, 0, 1, transform=axes.get_xaxis_transform(), color=plots.FAINT, lw=0.8, zorder=0.5)
     figure.legend(handles=keys, loc="upper right", ncols=len(keys), borderaxespad=0.1)
     return plots.svg(figure)

@@ -19,7 +19,7 @@ from occedge.recording import Recording
 from occedge.recording.history import HistoryRecording
 from occedge.recording.progress import progress
 from occedge.recording.source import plural
-from occedge.report.timeline import BOOKINGS, Column, Timeline, believable
+from occedge.report.timeline import BOOKINGS, Timeline, believable
 from occedge.store.history import CHUNK, count_minutes, reading, room_facts
 
 LARGEST = 1e12
@@ -28,7 +28,7 @@ _BOOKING_CODES: dict[str | None, int] = {word: code for code, word in enumerate(
 
 
 class Stored(msgspec.Struct, gc=False):
-    """The parts of a stored minute that a timeline keeps. Decoding no more saves a third of the time."""
+    """The parts of a stored minute that a timeline keeps."""
 
     readings: dict[str, float | None] = {}
     removed: dict[str, float] = {}
@@ -47,7 +47,7 @@ class Columns:
         self._columns: dict[tuple[str, str], array[Any]] = {}
         self._removed: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
-    def add(self, times: Sequence[float], minutes: Sequence[Stored] | Sequence[Estimate]) -> None:
+    def add(self, times: Sequence[float], minutes: Sequence[Stored | Estimate]) -> None:
         self.extend("at", times, "q")
         self.extend("occupied", [minute.occupied for minute in minutes])
         self.extend("occupants", [minute.occupants for minute in minutes])
@@ -76,7 +76,7 @@ class Columns:
         # After the clock has stepped back, a minute is stored twice. The later record counts.
         last = np.append(np.diff(at[kept]) > 0, True)
         rows = slice(None) if last.all() else last
-        groups: dict[str, dict[str, Column]] = {"": {}, "readings": {}}
+        groups: dict[str, dict[str, Any]] = {"": {}, "readings": {}}
         for (group, name), numbers in self._columns.items():
             groups[group][name] = np.asarray(numbers)[kept][rows]
         columns = groups[""]

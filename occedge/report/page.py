@@ -37,6 +37,14 @@ def duration(hours: float | None) -> str:
     return f"{round(hours, 1):g} h" if hours < 10 else f"{hours:,.0f} h"
 
 
+def gap(hours: float) -> str:
+    """
+    >>> gap(0), gap(3), gap(72)
+    ('none', '3 h', '3 days')
+    """
+    return f"{hours / 24:,.0f} days" if hours >= 48 else duration(hours) if hours else "none"
+
+
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
 
@@ -58,7 +66,7 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        {each.__name__: each for each in (percent, duration, number, people, long_date)}
+        {each.__name__: each for each in (percent, duration, gap, number, people, long_date)}
     )
     return environment.get_template(template).render(version=__version__, weekdays=WEEKDAYS, **values)
 

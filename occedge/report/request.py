@@ -34,7 +34,7 @@ class Request:
     def timeline(
         self, recording: Recording, notice: Notice, channels: Collection[str] | None = CHANNELS
     ) -> Timeline:
-        """A history's stored minutes, with only `channels` if they are given, or a recording's scored ones."""
+        """A history's stored minutes, with only `channels` unless that is None, or a file's scored ones."""
         since = self.since(recording.zone) if self.since else -inf
         until = self.until(recording.zone) if self.until else inf
         if since >= until:

@@ -60,16 +60,16 @@ class Timeline:
     @cached_property
     def day(self) -> Column:
         """Days since 1970."""
-        return (self.local // int(DAY)).astype(np.int32)
+        return np.asarray(self.local // int(DAY), np.int32)
 
     @cached_property
     def hour(self) -> Column:
-        return (self.local // int(HOUR) % 24).astype(np.int16)
+        return np.asarray(self.local // int(HOUR) % 24, np.int16)
 
     @cached_property
     def weekday(self) -> Column:
         """Monday is 0."""
-        return ((self.day + 3) % 7).astype(np.int16)
+        return np.asarray((self.day + 3) % 7, np.int16)
 
     @property
     def span(self) -> int:

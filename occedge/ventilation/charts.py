@@ -54,11 +54,11 @@ def _finding(axes: "Axes", finding: Finding) -> None:
         axes.barh(
             place, driver.coefficient, 0.7, color=colour, alpha=1 if driver.stability >= STEADY else 0.35
         )
-        note = f" {driver.stability:.0%} stable"
+        note = f" {'steady' if driver.stability >= STEADY else 'unsteady'} ({driver.stability:.0%})"
         axes.text(max(driver.coefficient, 0), place, note, va="center", fontsize=8, color=plots.GREY)
     reach = abs(drivers[0].coefficient)
     axes.set_yticks(range(len(drivers)), [_short(driver.name) for driver in drivers])
-    axes.set(xlim=(-1.1 * reach, 1.5 * reach), ylim=(max(len(drivers), 4) - 0.5, -0.5))
+    axes.set(xlim=(-1.1 * reach, 1.7 * reach), ylim=(max(len(drivers), 4) - 0.5, -0.5))
     axes.axvline(0, color=plots.GREY, linewidth=0.8)
     score = finding.score
     axes.set_xlabel(
@@ -75,9 +75,9 @@ def _map(results: Sequence[RoomResult], profiles: Profiles) -> Figure:
     groups.append(("no profile", [result for result in results if result.room not in grouped]))
     shown = MOST_ROWS if len(results) <= MOST_ROWS else MOST_ROWS // len(groups)
     rows = [result for _, members in groups for result in members[:shown]]
-    height = 2.2 + 0.28 * len(rows)
+    height = 1.4 + 0.28 * len(rows)
     figure = plots.figure(12, height + 2)
-    above, below = figure.subfigures(2, height_ratios=[height, 2])
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[height, 2])[:, 0]
     panels = above.subplots(1, 2)
     for side, axes in enumerate(panels):
         findings = [sides_of(result)[side][1] for result in rows]
@@ -103,13 +103,14 @@ def _map(results: Sequence[RoomResult], profiles: Profiles) -> Figure:
 
 _KEY = (
     "Red: the more of it, the likelier the event. Blue: the less likely.\n"
-    "Numbers are log-odds per standard deviation;\nthose in brackets are unsteady."
+    "Numbers are log-odds per standard deviation.\nOnly steady drivers are shown."
 )
 
 
 def _cells(axes: "Axes", findings: Sequence[Finding]) -> None:
     totals: dict[str, float] = {}
-    for driver in (driver for finding in findings for driver in finding.drivers):
+    steady = [[each for each in finding.drivers if each.stability >= STEADY] for finding in findings]
+    for driver in (driver for drivers in steady for driver in drivers):
         totals[driver.name] = totals.get(driver.name, 0) + abs(driver.coefficient)
     names = sorted(totals, key=lambda name: -totals[name])[:MOST_COLUMNS]
     values = np.zeros((len(findings), max(1, len(names))))
@@ -118,17 +119,16 @@ def _cells(axes: "Axes", findings: Sequence[Finding]) -> None:
             axes.text(
                 (values.shape[1] - 1) / 2, row, "cannot tell", ha="center", va="center", color=plots.GREY
             )
-        for driver in (driver for driver in finding.drivers if driver.name in names):
+        for driver in (driver for driver in steady[row] if driver.name in names):
             column = names.index(driver.name)
             values[row, column] = driver.coefficient
-            if abs(driver.coefficient) >= 0.05:
-                text = ("{:+.1f}" if driver.stability >= STEADY else "({:+.1f})").format(driver.coefficient)
-                colour = "white" if abs(driver.coefficient) > 1.2 else plots.INK
-                axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
+            colour = "white" if abs(driver.coefficient) > 1.2 else plots.INK
+            axes.text(column, row, f"{driver.coefficient:+.1f}", ha="center", va="center", color=colour)
     edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
     axes.pcolormesh(*edges, np.ma.masked_equal(values, 0), cmap="RdBu_r", vmin=-2, vmax=2)
     axes.invert_yaxis()
-    axes.set_xticks(range(len(names)), map(_short, names), rotation=35, ha="right", rotation_mode="anchor")
+    labels = [textwrap.fill(_short(name), 12) for name in names]
+    axes.set_xticks(range(len(names)), labels, fontsize=9, rotation=90 if len(names) > 5 else 0)
     axes.tick_params(length=0)
 
 

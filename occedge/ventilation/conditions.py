@@ -34,7 +34,7 @@ class Cases(NamedTuple):
 
 class Presence(NamedTuple):
     occupied: Column
-    count: Column
+    people: Column
     labelled: bool
 
 
@@ -60,7 +60,7 @@ def cases(
     source: str | None,
     since: Column | None = None,
 ) -> Cases:
-    """Every possible event, and a possible moment every ten minutes, with the conditions `lead` minutes before.
+    """Every event, and an ordinary moment every ten minutes, with the conditions `lead` minutes before.
 
     `source` is the channel that the events came from. `since` marks earlier events to measure the time from.
     """
@@ -80,8 +80,8 @@ def cases(
     guess = "" if presence.labelled else " (estimated)"
     if not while_occupied:
         columns[f"occupancy{guess}"] = here
-    if presence.labelled and not np.isnan(presence.count).all():  # an estimated count is the CO2 over again
-        columns["head count"] = np.maximum(take(presence.count, before), here)
+    if presence.labelled and not np.isnan(presence.people).all():  # an estimated count is the CO2 over again
+        columns["head count"] = np.maximum(take(presence.people, before), here)
     earlier = take(presence.occupied, timeline.rows_at(-lead - ARRIVAL_MINUTES, rows))
     columns[f"just arrived{guess}"] = ((here == 1) & (earlier == 0)).astype(float)
     for start, end in pairwise(DAY_PARTS):
@@ -90,7 +90,8 @@ def cases(
     if since is not None and since.any():
         starts = timeline.at[since]
         latest = starts[(np.searchsorted(starts, timeline.at[rows]) - 1).clip(0)]
-        columns["time since the increase"] = np.log1p(np.maximum(timeline.at[rows] - latest, 0) / 60)
+        name = "time left open" if source == "window" else "time since the increase"
+        columns[name] = np.log1p(np.maximum(timeline.at[rows] - latest, 0) / 60)
 
     chosen = here == 1 if while_occupied else np.ones(len(rows), bool)
     needed = LEAST_COVERAGE * chosen.sum()

@@ -19,6 +19,7 @@ SMOOTH = 5
 VISIBLE_PPM = 150
 """Below this excess over outdoor air, an open window leaves no trace."""
 LEAST_FALL_PPM = 80
+LASTING_SHARE = 0.75
 SUDDEN_PER_H = 1.5
 LONGEST_AIRING = 120
 INFERRED_LEAD = 10
@@ -63,14 +64,17 @@ def inferred(timeline: Timeline) -> Events:
     The rate of that fall is the air change rate less what people add, so it needs no head count or volume.
     Airing ends where the CO2 turns to rise again; one that ends in an empty room is not seen to.
     """
-    smooth = sum(take(timeline.readings["co2"], timeline.rows_at(-back)) for back in range(SMOOTH)) / SMOOTH
-    excess = np.maximum(smooth - _outdoor(timeline), 20)
+    excess = np.maximum(_mean_of_last(timeline, timeline.readings["co2"], SMOOTH) - _outdoor(timeline), 20)
     later = take(excess, timeline.rows_at(SPAN))
     rate = np.log(excess / later) * 60 / SPAN
     jump = rate - take(rate, timeline.rows_at(-SPAN))
     noise = _noise(timeline, excess)
     could_rise = (excess >= max(VISIBLE_PPM, 6 * noise)) & ~np.isnan(jump)
     falling = could_rise & (excess - later > max(LEAST_FALL_PPM, 5 * noise))
+    # A breath near the sensor, or its own noise, also makes a fall, but not one between lasting levels.
+    before = _mean_of_last(timeline, excess, SPAN)
+    after = take(before, timeline.rows_at(2 * SPAN))
+    falling &= (after < LASTING_SHARE * before) & (before - after > 3 * noise)
     sudden = (
         falling & (jump > SUDDEN_PER_H) & (rate > max(SUDDEN_PER_H, 1.5 * _closed_rate(timeline, excess)))
     )
@@ -91,6 +95,13 @@ def inferred(timeline: Timeline) -> Events:
     return Events(rises, falls, could_rise & ~airing, airing & ~np.isnan(later), INFERRED_LEAD)
 
 
+def _mean_of_last(timeline: Timeline, values: Column, minutes: int) -> Column:
+    """NaN unless all of them are known."""
+    means = np.convolve(values, np.full(minutes, 1 / minutes))[: len(values)]
+    first = timeline.rows_at(1 - minutes)
+    return np.where((first >= 0) & (np.arange(len(values)) - first == minutes - 1), means, np.nan)
+
+
 def _outdoor(timeline: Timeline) -> Column:
     """The lowest CO2 of each fortnight, which follows a sensor's drift."""
     fortnight = (timeline.at - timeline.at[0]) // int(14 * DAY)
@@ -107,7 +118,7 @@ def _noise(timeline: Timeline, excess: Column) -> float:
 
 
 def _closed_rate(timeline: Timeline, excess: Column) -> float:
-    """Air changes an hour with the windows shut: the slower of the hour-long decays."""
+    """Air changes an hour with the windows shut: the median of the hour-long decays."""
     rate = np.log(excess / take(excess, timeline.rows_at(60)))
     decays = rate[(excess >= VISIBLE_PPM) & (rate > 0.3)]
     return float(np.median(decays)) if len(decays) else 0.0

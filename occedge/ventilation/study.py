@@ -41,7 +41,8 @@ def source_of(timeline: Timeline, wanted: str | None = None) -> str | None:
         if found := next((name for name in timeline.readings if same_name(name, wanted)), None):
             return found
         raise InputError(
-            f"{timeline.name}: has no values of {quoted(wanted)} for --events. {suggest(wanted, timeline.readings)}"
+            f"{timeline.name}: has no values of {quoted(wanted)} for --events. "
+            f"{suggest(wanted, timeline.readings)}"
         )
     changing = [name for name, values in timeline.readings.items() if np.nanmin(values) < np.nanmax(values)]
     return "window" if "window" in changing else fan_among(changing)
@@ -59,7 +60,7 @@ def study(timeline: Timeline, source: str | None) -> RoomResult:
     if frozen.any():
         lost = int(((events.rises | events.falls) & frozen).sum())
         notes.append(
-            f"Left out {frozen.sum() / 1440:.1f} days with frozen or missing readings, and their {lost} events."
+            f"Left out {frozen.sum() / 1440:.1f} days of frozen or missing readings, with {lost} events."
         )
     presence = presence_of(timeline)
     rises, falls = (

@@ -42,7 +42,7 @@ def stay(start_h, end_h, people, *, co2=600, **fields):
 
 
 def simulated_states(scenario, days, *, seed=0, capacity=None):
-    """Full-sized states of a simulated room, holding its truth, with a calendar and a sensor that drops out."""
+    """Full-sized states that hold a simulated room's truth, with a calendar and a sensor that drops out."""
     sensors, rng = (
         SimSensors(SimRoom(scenario, start=MONDAY, seed=seed), seed=seed, faults=False),
         Random(seed),
@@ -51,7 +51,11 @@ def simulated_states(scenario, days, *, seed=0, capacity=None):
     for minute in range(1, round(days * 1440) + 1):
         readings, people = sensors.read(MONDAY + 60 * minute), sensors.truth.occupants
         if minute % 60 == 10:
-            booked = rng.random() < (0.8 if people else 0.15) and 9 <= minute // 60 % 24 < 17
+            booked = (
+                rng.random() < (0.8 if people else 0.15)
+                and 9 <= minute // 60 % 24 < 17
+                and minute // 1440 % 7 < 5
+            )
         unplugged = minute % 10_080 in range(3300, 3500)
         yield {
             "occupied": people > 0,
