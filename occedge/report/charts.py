@@ -38,6 +38,7 @@ class Buckets:
     def __init__(self, timeline: Timeline, start: int, step: int) -> None:
         self.rows = slice(int(np.argmax(timeline.local >= start)), None)
         self.index = ((timeline.local[self.rows] - start) // step).clip(0)
+        self.step = step
         self.size = int(self.index.max()) + 1
         # Matplotlib's dates are days since 1970.
         self.edges = (start + step * np.arange(self.size + 1)) / DAY
@@ -101,6 +102,8 @@ def overview(timeline: Timeline, hours: Hours) -> str:
     channels = [each for each in ("co2", "temperature", "humidity") if each in timeline.readings]
     figure, panels = _panels([1.4] + [1.0] * len(channels), buckets)
     use = buckets.mean(np.where(hours.covers(timeline), timeline.occupied, np.nan))
+    closed = (step == 1) & (not hours.weekends) & ((buckets.edges[:-1] + 3) % 7 >= 5)
+    _shade(panels[0], buckets.spans(np.isnan(use) & ~closed), UNKNOWN)
     panels[0].bar(buckets.centres[use > 0], use[use > 0], 0.8 * step, color=plots.ORANGE)
     panels[0].set_ylim(0, 1)
     panels[0].set_yticks([0, 0.5, 1])
@@ -129,7 +132,7 @@ def head_counts(counts: Counts) -> str:
 
 
 def _panels(heights: list[float], buckets: Buckets) -> tuple["Figure", list["Axes"]]:
-    top, bottom, between = 0.62, 0.45, 0.32
+    top, bottom, between = 0.62, 0.3, 0.32
     heights = [0.8 * height for height in heights]
     total = top + bottom + sum(heights) + between * (len(heights) - 1)
     figure = plots.figure(WIDTH, total, layout=False)
@@ -179,8 +182,13 @@ def _channel(axes: "Axes", channel: str, timeline: Timeline, buckets: Buckets) -
         axes.broken_barh(buckets.spans(np.isnan(high)), (0, 1), color=UNKNOWN, linewidth=0)
         axes.set_ylim(0, 1)
         return False
-    axes.fill_between(buckets.centres, low, high, color=BAND, linewidth=0)
-    axes.plot(buckets.centres, buckets.mean(values), color=plots.BLUE, linewidth=1)
+    if buckets.step >= DAY:  # as bars and dots, so that a day between two gaps shows too
+        width = min(8, 500 / buckets.size)
+        axes.vlines(buckets.centres, low, high, color=BAND, linewidth=width)
+    else:
+        axes.fill_between(buckets.centres, low, high, color=BAND, linewidth=0)
+    dots = "." if buckets.step >= DAY or buckets.size < 30 else ""
+    axes.plot(buckets.centres, buckets.mean(values), color=plots.BLUE, linewidth=1, marker=dots, ms=4)
     # The scale is set by what was believed, and an outlier beyond it is marked at its edge.
     bottom, top = (0.0, 1.0) if np.isnan(low).all() else (np.nanmin(low), np.nanmax(high))
     margin = 0.08 * (top - bottom) or 1
@@ -209,5 +217,5 @@ def _finish(figure: "Figure", keys: list[Artist], marked: bool) -> str:
     ticks = [tick for tick in figure.axes[-1].get_xticks() if left < tick < right]
     for axes in figure.axes:
         axes.vlines(ticks, 0, 1, transform=axes.get_xaxis_transform(), color=plots.FAINT, lw=0.8, zorder=0.5)
-    figure.legend(handles=keys, loc="upper right", ncols=len(keys), borderaxespad=0.1)
+    figure.legend(handles=keys, loc="upper left", ncols=len(keys), borderaxespad=0.1)
     return plots.svg(figure)

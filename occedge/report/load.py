@@ -19,7 +19,7 @@ from occedge.recording import Recording
 from occedge.recording.history import HistoryRecording
 from occedge.recording.progress import progress
 from occedge.recording.source import plural
-from occedge.report.timeline import BOOKINGS, Timeline, believable
+from occedge.report.timeline import BOOKINGS, Column, Timeline, believable
 from occedge.store.history import CHUNK, count_minutes, reading, room_facts
 
 LARGEST = 1e12
@@ -170,34 +170,42 @@ def from_recording(recording: Recording, room: Room, since: float = -inf, until:
     """The minutes as `room` scores them. It learns from those before `since` too, as a daemon would have."""
     if not recording.channels:
         raise InputError(f"{recording.path}: has labels but no readings. Give a file with a sensor's column.")
-    labels = {}
-    if recording.labelled:
-        labels = {
-            minute_of(row.at): (row.occupied, row.occupants)
-            for row in recording.rows()
-            if row.occupied is not None and since < minute_of(row.at) <= until
-        }
+    labels = _labels(recording)
     columns = Columns(recording.channels)
-    estimates = _with_every_label(room.replay(recording.samples()), list(labels))
+    estimates = _with_every_label(room.replay(recording.samples()), map(float, labels[0]))
     with progress("Scoring", recording.end - recording.start) as reach:
         while (batch := list(islice(estimates, CHUNK))) and batch[0].at <= until:
             reach(batch[-1].at - recording.start)
             if batch := [estimate for estimate in batch if since < estimate.at <= until]:
-                times = [estimate.at for estimate in batch]
-                columns.add(times, batch)
-                if labels:
-                    occupied, occupants = zip(*(labels.get(at, (None, None)) for at in times), strict=True)
-                    columns.extend("true_occupied", occupied)
-                    columns.extend("true_occupants", occupants)
-    return columns.timeline(recording, kind=room.kind)
+                columns.add([estimate.at for estimate in batch], batch)
+    timeline = columns.timeline(recording, kind=room.kind)
+    labels = labels[:, (labels[0] >= timeline.at[0]) & (labels[0] <= timeline.at[-1])]
+    if labels.size:
+        truth = np.full((2, len(timeline.at)), nan, np.float32)
+        truth[:, np.searchsorted(timeline.at, labels[0])] = labels[1:]
+        timeline.true_occupied, timeline.true_occupants = truth
+    return timeline
 
 
-def _with_every_label(estimates: Iterator[Estimate], labelled: list[float]) -> Iterator[Estimate]:
+def _labels(recording: Recording) -> Column:
+    """Three rows: each labelled minute, and its last `occupied` and `occupants`."""
+    numbers = array("d")
+    for row in recording.rows_with_progress("Reading labels") if recording.labelled else ():
+        if row.occupied is not None:
+            if numbers and numbers[-3] == minute_of(row.at):
+                del numbers[-3:]
+            count = nan if row.occupants is None else min(row.occupants, MOST_PEOPLE)
+            numbers.extend((minute_of(row.at), row.occupied, count))
+    return np.asarray(numbers).reshape(-1, 3).T
+
+
+def _with_every_label(estimates: Iterator[Estimate], labelled: Iterator[float]) -> Iterator[Estimate]:
     """Add an unknown estimate for each labelled minute that has none, so that it counts as a miss."""
-    labelled.reverse()
+    at = next(labelled, inf)
     for estimate in estimates:
-        while labelled and labelled[-1] <= estimate.at:
-            if (at := labelled.pop()) < estimate.at:
+        while at <= estimate.at:
+            if at < estimate.at:
                 yield Estimate(at, {}, {}, {})
+            at = next(labelled, inf)
         yield estimate
-    yield from (Estimate(at, {}, {}, {}) for at in reversed(labelled))
+    yield from (Estimate(each, {}, {}, {}) for each in (at, *labelled) if each < inf)

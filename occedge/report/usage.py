@@ -51,7 +51,6 @@ class Hours(NamedTuple):
 class Use(NamedTuple):
     share: float | None
     """Of the known opening hours."""
-    known_open_hours: float
     occupied_hours: float
     """At any time of day."""
     known_share: float
@@ -63,7 +62,6 @@ def use_of(timeline: Timeline, hours: Hours) -> Use:
     known_open = int((known & is_open).sum())
     return Use(
         share((occupied & is_open).sum(), known_open),
-        known_open / 60,
         int(occupied.sum()) / 60,
         int(known.sum()) / timeline.span,
     )

@@ -49,20 +49,22 @@ def _finding(axes: "Axes", finding: Finding) -> None:
         axes.text(0, 0.5, textwrap.fill(f"Cannot tell: {finding.cannot_tell}.", 50), color=plots.GREY)
         return
     drivers = finding.drivers[:MOST_BARS]
+    reach = abs(drivers[0].coefficient)
     for place, driver in enumerate(drivers):
         colour = plots.RED if driver.coefficient > 0 else plots.BLUE
         axes.barh(
             place, driver.coefficient, 0.7, color=colour, alpha=1 if driver.stability >= STEADY else 0.35
         )
-        note = f" {'steady' if driver.stability >= STEADY else 'unsteady'} ({driver.stability:.0%})"
-        axes.text(max(driver.coefficient, 0), place, note, va="center", fontsize=8, color=plots.GREY)
-    reach = abs(drivers[0].coefficient)
+        note = f"{'steady' if driver.stability >= STEADY else 'unsteady'} ({driver.stability:.0%})"
+        axes.text(
+            max(driver.coefficient, 0) + 0.03 * reach, place, note, va="center", fontsize=8, color=plots.GREY
+        )
     axes.set_yticks(range(len(drivers)), [_short(driver.name) for driver in drivers])
     axes.set(xlim=(-1.1 * reach, 1.7 * reach), ylim=(max(len(drivers), 4) - 0.5, -0.5))
     axes.axvline(0, color=plots.GREY, linewidth=0.8)
     score = finding.score
     axes.set_xlabel(
-        "← less likely      log-odds per standard deviation      more likely →\n"
+        "← less likely · log-odds per standard deviation · more likely →\n"
         f"On held-out days: average precision {score.average_precision:.3f}, by chance {score.chance:.3f}",
         fontsize=9,
     )
@@ -122,10 +124,10 @@ def _cells(axes: "Axes", findings: Sequence[Finding]) -> None:
         for driver in (driver for driver in steady[row] if driver.name in names):
             column = names.index(driver.name)
             values[row, column] = driver.coefficient
-            colour = "white" if abs(driver.coefficient) > 1.2 else plots.INK
+            colour = "white" if abs(driver.coefficient) > 1.7 else plots.INK
             axes.text(column, row, f"{driver.coefficient:+.1f}", ha="center", va="center", color=colour)
     edges = [np.arange(size + 1) - 0.5 for size in values.shape[::-1]]
-    axes.pcolormesh(*edges, np.ma.masked_equal(values, 0), cmap="RdBu_r", vmin=-2, vmax=2)
+    axes.pcolormesh(*edges, np.ma.masked_equal(values, 0), cmap="RdBu_r", vmin=-3, vmax=3)
     axes.invert_yaxis()
     labels = [textwrap.fill(_short(name), 12) for name in names]
     axes.set_xticks(range(len(names)), labels, fontsize=9, rotation=90 if len(names) > 5 else 0)

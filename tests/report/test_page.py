@@ -42,7 +42,16 @@ def test_a_labelled_recording_is_compared_with_its_labels(tmp_path, report):
     path.write_text(path.read_text().replace("sound", "sound_dbfs", 1))
     report(path, "--volume", 70, "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert all(part in page for part in ("Was occupied", "Sound (relative)", "Light (lux)"))
+    assert all(
+        part in page
+        for part in (
+            "Was occupied",
+            "Head count by hour",
+            "People (estimated)",
+            "Sound (relative)",
+            "Light (lux)",
+        )
+    )
     assert "Sound (dB)" not in page
 
 
