@@ -37,8 +37,8 @@ DECISION = Decision(enter=0.57, leave=0.43)
 HIGHEST_BIAS = -0.3  # with no evidence at all, a room is vacant
 LEAST = {
     "co2.breath": 0.5,
-    "co2.emptying": 0.3,
-    "co2.calm": 0.2,
+    "co2.emptying": 1.0,
+    "co2.calm": 0.35,
     "motion.now": 1.5,
     "motion.recent": 1.5,
     "distance.near": 2.0,

@@ -6,6 +6,7 @@ from math import inf
 from occedge.core.channels import Channel
 
 RING_SIZE = 5
+LONGEST_WATCH_GAP_S = 3600.0
 OUT_OF_RANGE, SPIKE, STUCK = "out of range", "spike", "stuck"
 
 
@@ -24,19 +25,6 @@ class OutlierFilter:
     [None, None, None, 'spike', 'out of range', None]
     """
 
-    __slots__ = (
-        "changed_at",
-        "high",
-        "jump",
-        "jump_per_s",
-        "last",
-        "last_at",
-        "low",
-        "rests_at",
-        "ring",
-        "stuck_s",
-    )
-
     def __init__(self, channel: Channel, *, may_repeat: bool = False) -> None:
         self.low, self.high, self.rests_at = channel.low, channel.high, channel.rests_at
         self.jump, self.jump_per_s = channel.jump, channel.jump_per_s
@@ -54,7 +42,10 @@ class OutlierFilter:
                 self.ring.append(value)
                 return SPIKE
             self.last, self.changed_at = value, at
+        elif at - self.last_at > LONGEST_WATCH_GAP_S:
+            self.changed_at = at  # nobody knows what it did meanwhile
         elif at - self.changed_at > self.stuck_s and value > self.rests_at:
+            self.last_at = at
             return STUCK
         self.ring.append(value)
         self.last_at = at

@@ -19,11 +19,6 @@ class Stream:
     Where no step is declared, it is the median of the latest gaps between samples.
     """
 
-    __slots__ = (
-        "at", "channel", "count", "fault", "fresh_s", "gap", "gaps", "judge", "on_change", "outliers", "pending",
-        "rank", "source", "summary", "value",
-    )  # fmt: skip
-
     def __init__(
         self,
         channel: Channel,
@@ -61,8 +56,10 @@ class Stream:
         return True
 
     def lose(self) -> None:
-        """The source says it has no value, so the last one stops counting now."""
-        self.value, self.count = None, 0
+        """The source says it has no value, so the last one stops counting now, unless it saw something pass."""
+        self.value = None
+        if not (self.summary == "farthest" or (self.summary == "max" and self.pending)):
+            self.count = 0
 
     def reading(self, at: float) -> float | None:
         """The summary of the open minute, else the last value while it is fresh."""

@@ -10,7 +10,7 @@ from occedge.recording import Row
 
 
 def labelled_minutes(room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate, Row]]:
-    """Replay `rows` without their labels. A minute's label is its last one; with no readings it is unknown."""
+    """Replay `rows` without their labels. A minute has its last label, and is unknown with no readings."""
     waiting: deque[Row] = deque()
 
     def samples() -> Iterator[Sample]:

@@ -59,7 +59,7 @@ def test_sunshine_is_nobody(channels):
 def test_a_lamp_left_on_is_nobody(office):
     office.wait(480)
     office.wait(90, people=1, lamp=True)
-    assert vacant_share(office.wait(1440, lamp=True)[75:]) == 1
+    assert vacant_share(office.wait(1440, lamp=True)[120:]) == 1
 
 
 @pytest.mark.parametrize("channels", [EVERYTHING, ("co2", "sound"), ("sound",)], ids="+".join)
@@ -92,7 +92,7 @@ def test_an_opened_window_does_not_evict_the_occupants(office):
 def test_a_window_opened_on_the_way_out_keeps_nobody_in(office):
     office.wait(900)
     office.wait(120, people=2)
-    assert vacant_share(office.wait(300, window=True)[60:]) == 1
+    assert vacant_share(office.wait(300, window=True)[90:]) == 1
 
 
 @with_co2

@@ -51,7 +51,7 @@ def test_answers_are_sane_and_what_was_learned_can_be_restored(samples):
         assert (estimate.occupied is None) == (estimate.probability is None) == (not estimate.features)
     other = new_room()
     other.restore(room.snapshot())
-    assert other.snapshot() == room.snapshot()
+    assert msgspec.json.decode(other.snapshot()) == msgspec.json.decode(room.snapshot())
 
 
 @given(recordings(), st.integers(1, 40))

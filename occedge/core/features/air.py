@@ -95,7 +95,7 @@ class Air(Struct):
         self.settled = self.top < LARGEST_OFFSET_PPM
 
     def _was_recalibrated(self, ppm: float, change: float, minutes: float) -> bool:
-        """People make CO2 go on rising. A jump that stops dead is the sensor, so the baseline jumps with it."""
+        """People make CO2 go on rising. A jump that stops dead is the sensor: the baseline jumps with it."""
         surprise = abs(change - (self.jump or self).fast * minutes / 60)
         if self.jump is None:
             quick = self.step_min < 3

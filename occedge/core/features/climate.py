@@ -2,9 +2,9 @@
 
 from math import exp
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER
+from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER, ramp
 
 
 def vapour_g_per_m3(humidity: float, temperature: float) -> float:
@@ -30,3 +30,31 @@ class Swell(Struct):
         self.level += (value - self.level) * min(1.0, minutes / 8)
         self.hour += (value - self.hour) * minutes / 60
         return self.level - self.hour
+
+
+class Climate(Struct):
+    """Beside any other channel these mislead more than they help, so they serve only alone."""
+
+    temperature: Swell = field(default_factory=Swell)
+    vapour: Swell = field(default_factory=Swell)
+
+    def update(
+        self,
+        at: float,
+        temperature: float | None,
+        humidity: float | None,
+        features: dict[str, float],
+        signs: list[float],
+    ) -> None:
+        """Add to `features` and `signs`."""
+        rises = {}  # in units of what one person does to a small room
+        if temperature is not None:
+            rises["temperature.rising"] = self.temperature.update(at, temperature) / 0.2
+        if humidity is not None:
+            vapour = vapour_g_per_m3(
+                humidity, (self.temperature.level or 21.0) if temperature is None else temperature
+            )
+            rises["humidity.rising"] = self.vapour.update(at, vapour) / 0.13
+        for name, rise in rises.items():
+            features[name] = ramp(rise, 0.3, 1.5)
+            signs.append(ramp(abs(rise), 0.3, 0.9))  # air conditioning makes a room in use cooler and drier

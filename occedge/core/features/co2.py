@@ -27,7 +27,7 @@ class Co2(Struct):
     life: float = 0.0  # any hint of one
     emptying: float = 0.0  # a decay as fast as the empty room's
 
-    def update(self, at: float, ppm: float, *, window_open: bool) -> None:
+    def update(self, at: float, ppm: float, window_open: bool) -> None:
         air = self.air
         minutes = air.update(at, ppm)
         if not minutes:
@@ -37,15 +37,15 @@ class Co2(Struct):
 
         # Mass balance: source = slope + air changes × excess. The air changes are only an estimate, so a
         # level counts as a source only while it holds.
-        decay_per_h = -air.fast / (excess + 40)
-        self.emptying = ramp(decay_per_h / changes, 0.35, 0.7) * ramp(excess, 50, 150)
+        decay_per_h = -(0.7 * air.fast + 0.3 * air.brisk) / (excess + 40)
+        emptying = ramp(decay_per_h / changes, 0.35, 0.7) * ramp(excess, 50, 400)
+        self.emptying = min(emptying, self.emptying + minutes / 10)  # an opened window needs time to show
         holding = 1 - max(self.emptying, ramp(-air.slow / (excess + 40), 0.12, 0.35))
         lasting = min(air.slow, air.fast) + (1.0 if air.settled else max(changes, 1.2)) * excess
         restless = log((air.unrest + 1) / (noise + 1)) * (1 - self.emptying)
         self.breath = holding * ramp(lasting - 4 * noise, 70, 160)
-        self.life = max(holding * ramp(lasting - 2 * noise, 28, 60), ramp(restless, 0.85, 1.45)) * (
-            air.jump is None
-        )
+        hint = max(holding * ramp(lasting - 2 * noise, 28, 60), ramp(restless, 0.85, 1.45))
+        self.life = 0.0 if air.jump else hint  # life is remembered, and a jump may yet be taken back
         if self._is_being_aired(at, window_open):
             self.breath = self.life = ramp(excess, 15, 40)
             self.emptying = 0.0
@@ -69,7 +69,8 @@ class Co2(Struct):
                 return True
             self.aired_at = NEVER
         elif self.breathing > 0.5 and air.excess > 150:
-            if window_open or -air.brisk / air.excess > max(2.2, 2.5 * air.gentle_changes_per_h):
+            decay_per_h = -(air.brisk + 15 * air.noise) / air.excess
+            if window_open or decay_per_h > max(2.2, 2.5 * air.gentle_changes_per_h):
                 self.aired_at = at
                 return True
         return False

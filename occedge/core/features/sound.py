@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER, noise_floor, ramp
 
-LARGEST_SWING_DB = 4.0  # so that a fan starting counts for no more than a word
+LARGEST_SWING_DB, ONE_WAY_DB = 5.0, 1.2
 
 
 class Sound(Struct):
@@ -14,6 +14,7 @@ class Sound(Struct):
 
     at: float = NEVER
     db: float = 0.0
+    change: float = 0.0
     level: float = 0.0
     quiet: float | None = None
     swing: float = 0.5
@@ -30,7 +31,13 @@ class Sound(Struct):
             minutes, self.db, self.level, self.swing = 1.0, db, db, self.quiet_swing
         elif db == self.db and minutes < 6:
             return  # a slow sensor's reading is being held
-        self.swing += (1 - exp(-minutes / 10)) * (min(abs(db - self.db), LARGEST_SWING_DB) - self.swing)
+        # Voices go up and come down again. A fan that starts goes one way, and counts for little.
+        change = db - self.db
+        most = (
+            min(LARGEST_SWING_DB, ONE_WAY_DB + abs(self.change)) if change * self.change < 0 else ONE_WAY_DB
+        )
+        self.swing += (1 - exp(-minutes / 10)) * (min(abs(change), most) - self.swing)
+        self.change = change
         self.level += (1 - exp(-minutes / 4)) * (db - self.level)
         self.watched_min += minutes
         self.quiet_swing = max(0.1, noise_floor(self.quiet_swing, self.swing, minutes, self.watched_min))
@@ -41,4 +48,4 @@ class Sound(Struct):
         varying = self.swing - self.quiet_swing
         self.life = ramp(varying, 0.35, 0.95)
         self.varying = tanh(varying) if varying > 0 else 0.0
-        self.loud = tanh(max(0.0, self.level - quiet) / 8) * ramp(varying, 0.1, 0.45)
+        self.loud = tanh(max(0.0, self.level - quiet) / 8) * ramp(varying, 0.25, 0.55)
