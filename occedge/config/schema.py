@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from occedge.bookings.settings import CalendarSettings
+from occedge.forecast.settings import ForecastSettings
 from occedge.mqtt.settings import BrokerSettings, HomeAssistantSettings, InputSettings
 from occedge.sensors.settings import SensorSettings
 
@@ -18,10 +20,13 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     kind: Literal["workplace", "home"] = "workplace"
     timezone: str | None = None
     volume_m3: Annotated[float, Meta(ge=1, le=1e6)] | None = None
+    capacity: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     hold_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
     model: str | None = None
     sensors: tuple[SensorSettings, ...] = field(default=(), name="sensor")
     inputs: tuple[InputSettings, ...] = field(default=(), name="input")
+    calendar: CalendarSettings | None = None
+    forecast: ForecastSettings = ForecastSettings()
 
 
 class HistorySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -68,6 +68,7 @@ def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, s
     name = settings.name if public else settings.name + NOT_LIVE
 
     node = Node(loop, config, _room(model, settings, plan, recording), name, plan.origin)
+    node.facts = replace(node.facts, capacity=settings.capacity)
     node.set_problem("model", model_problem)
     if recording:
         from occedge.daemon.paced import ReplayFeed
@@ -85,11 +86,24 @@ def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, s
         node.feed = LiveFeed(node, plan.wall)
         _add_sources(node.feed, settings, plan, stack)
     node.services += [node.feed, ModelFile(node, path)]
+    _add_outlook(node, settings)
     if config.home_assistant.discovery and public:
         from occedge.daemon.home_assistant import HomeAssistant
 
         node.services.append(HomeAssistant(node, config.home_assistant.prefix))
     return node
+
+
+def _add_outlook(node: Node, settings: RoomSettings) -> None:
+    bookings = None
+    if settings.calendar:
+        from occedge.daemon.bookings import Bookings
+
+        node.services.append(bookings := Bookings(node, settings.calendar))
+    if settings.forecast.enabled:
+        from occedge.daemon.forecast import Forecast
+
+        node.services.append(Forecast(node, settings.forecast, bookings))
 
 
 def _first_model(path: Path | None, plan: Plan) -> tuple[Model, str | None]:

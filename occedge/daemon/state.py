@@ -25,6 +25,8 @@ def state_of(estimate: Estimate, room: Room, facts: RoomFacts) -> dict[str, obje
         "evidence": {name: round(weight, 2) + 0.0 for name, weight in evidence.items()},  # never -0.0
         "origin": facts.origin,
     }
+    if facts.capacity:
+        state["capacity"] = facts.capacity
     if facts.uncalibrated:
         state["uncalibrated"] = sorted(facts.uncalibrated)
     if removed := {name: value for name, value in estimate.removed.items() if abs(value) < float("inf")}:

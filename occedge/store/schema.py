@@ -32,6 +32,7 @@ class RoomFacts(Struct, frozen=True, kw_only=True):
     zone: str = "UTC"
     kind: str = "workplace"
     volume_m3: float | None = None
+    capacity: int | None = None
     channels: tuple[str, ...] = ()
     uncalibrated: frozenset[str] = frozenset()
     origin: str = "live"
@@ -53,8 +54,8 @@ def version_of(connection: sqlite3.Connection, path: Path) -> int:
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
     version = version_of(connection, path)
     if version == 0:
-        # A commit rewrites whole pages, so small ones halve the wear on an SD card.
-        connection.execute("PRAGMA page_size = 2048")
+        # A commit rewrites whole pages, so the smallest ones wear an SD card least.
+        connection.execute("PRAGMA page_size = 512")
     connection.execute("PRAGMA journal_mode = WAL")
     # FULL, because a minute that was published must survive a power cut: its `seq` would be used again.
     connection.execute("PRAGMA synchronous = FULL")
