@@ -33,13 +33,14 @@ def command(
     """Score each minute of a recording, as CSV.
 
     FILE is a CSV file of readings, - for standard input, or the daemon's history. A row uses only readings
-    up to its own time, and an empty cell means unknown. The head count needs the room's volume.
+    up to its own time, and an empty cell means unknown. The head count needs the room's volume, or a model
+    trained on counts.
     """
     from occedge.models import load_model
     from occedge.recording.progress import progress
 
     scorer = load_model(model)
-    recording = reading.open(file, room=room)
+    recording = reading.open(file, extras=scorer.extras, room=room)
     estimates = recording.new_room(scorer, kind=room_kind, volume_m3=volume).replay(recording.samples())
     sys.stdout.write(HEADER)
     # A bar would tear through rows that go to the same terminal.

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from occedge.core.tailoring import Tailoring
+
 
 class Estimate(Struct):
     """The answer for one moment. None means that nothing can tell."""
@@ -39,6 +41,14 @@ class Model(Protocol):
 
     @property
     def decision(self) -> Decision: ...
+
+    @property
+    def tailoring(self) -> Tailoring: ...
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The quantities outside `CHANNELS` that it takes, such as the weather."""
+        ...
 
     def probability(self, features: Mapping[str, float]) -> float: ...
 

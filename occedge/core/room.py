@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
-from math import inf
+from math import inf, tanh
 
 import msgspec
 
 from occedge.core.estimate import Estimate, Model
 from occedge.core.features import Features
-from occedge.core.headcount import air_changes_per_h, head_count
+from occedge.core.headcount import air_changes_per_h, air_terms, head_count
 from occedge.core.minute import Minute, Sample, Summariser, minute_of
+from occedge.core.tailoring import READING
 
 STATE_VERSION = 1
 LONGEST_MEMORY_S = 3600.0  # an older verdict has no say in the next
+NOBODY = (0, (0, 0))
 
 
 class Learned(msgspec.Struct):
@@ -28,7 +30,8 @@ class Learned(msgspec.Struct):
 class Room:
     """Give it samples with `add`, and ask for each minute's estimate with `close_minute`.
 
-    It stays occupied for `hold_s` after the model last said so. Channels in `without` are read and reported, but kept from the model.
+    It stays occupied for `hold_s` after the model last said so. Channels in `without`, and those that the
+    model was trained without, are read and reported, but kept from the features.
     """
 
     def __init__(
@@ -41,20 +44,29 @@ class Room:
         hold_s: float = 0.0,
         without: Collection[str] = (),
     ) -> None:
+        self.kind, self.zone, self.volume_m3, self.hold_s = kind, zone, volume_m3, hold_s
+        self._without = frozenset(without)
         self.model = model
-        self.kind, self.zone, self.volume_m3, self.hold_s, self.without = (
-            kind,
-            zone,
-            volume_m3,
-            hold_s,
-            without,
-        )
         self._learned = Learned(STATE_VERSION, Features())
         self._quarter_hour = (-inf, 0.0)
         self._summariser = Summariser()
         self.declare = self._summariser.declare
         self.add = self._summariser.add
         self.faults = self._summariser.faults
+
+    @property
+    def model(self) -> Model:
+        """It may be replaced at any time; what the room has learned stays."""
+        return self._model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self._model, self._tailoring = model, model.tailoring
+        self.without = self._without.union(model.tailoring.without)
+
+    def air_terms(self) -> dict[str, float]:
+        """What a fitted head count would be told of the air, as of the last closed minute."""
+        return air_terms(self._learned.features.co2.air)
 
     def close_minute(self, at: float) -> Estimate:
         """The estimate for the minute that ends at `at`. A minute with no fresh reading teaches nothing."""
@@ -119,18 +131,26 @@ class Room:
         if not features:
             return estimate
 
-        estimate.probability = self.model.probability(features)
-        decision = self.model.decision
+        model, tailoring = self._model, self._tailoring
+        if tailoring.readings:
+            for channel, scale in tailoring.readings.items():
+                if channel in readings:
+                    features[channel + READING] = tanh((readings[channel] - scale.centre) / scale.spread)
+        estimate.probability = model.probability(features)
+        decision = model.decision
         since_s = inf if learned.occupied_at is None else abs(at - learned.occupied_at)
         was_occupied = learned.occupied and since_s <= LONGEST_MEMORY_S
         learned.occupied = estimate.probability > (decision.leave if was_occupied else decision.enter)
         if learned.occupied:
             learned.occupied_at = at
         estimate.occupied = learned.occupied or since_s < self.hold_s
+        air, fitted = learned.features.co2.air, tailoring.head_count
         if "co2" in readings:
-            air = learned.features.co2.air
             estimate.air_changes_per_h = air_changes_per_h(air)
-            if self.volume_m3:
-                counted = head_count(air, self.volume_m3) if estimate.occupied else (0, (0, 0))
-                estimate.occupants, estimate.occupants_range = counted
+        if fitted and all(channel in readings for channel in fitted.needs):
+            counted = fitted.count(features | air_terms(air)) if estimate.occupied else NOBODY
+            estimate.occupants, estimate.occupants_range = counted
+        elif self.volume_m3 and "co2" in readings:
+            counted = head_count(air, self.volume_m3) if estimate.occupied else NOBODY
+            estimate.occupants, estimate.occupants_range = counted
         return estimate

@@ -7,7 +7,8 @@ from typing import Annotated
 import msgspec
 
 from occedge.core.estimate import Decision
-from occedge.models.checks import MODEL_VERSION, check_model
+from occedge.core.tailoring import Tailoring
+from occedge.models.checks import MODEL_VERSION, check_features, check_version
 
 Asymptote = Annotated[float, msgspec.Meta(ge=0, lt=0.5)]
 Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
@@ -28,6 +29,11 @@ class FourPL(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     bias: Weight
     weights: dict[str, Weight]
     decision: Decision = Decision()
+    tailoring: Tailoring = msgspec.field(default_factory=Tailoring)
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return self.tailoring.extras
 
     def probability(self, features: Mapping[str, float]) -> float:
         logit, weights = self.bias, self.weights
@@ -54,9 +60,9 @@ class _Versioned(msgspec.Struct):
 def parse_fourpl(content: bytes) -> FourPL:
     """Raises ValueError, saying why, unless `content` is a 4PL that this occedge can run."""
     try:
-        check_model(msgspec.json.decode(content, type=_Versioned).version, ())
+        check_version(msgspec.json.decode(content, type=_Versioned).version)
         model = msgspec.json.decode(content, type=FourPL)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise ValueError(f"this is not a 4PL model ({error}).") from error
-    check_model(model.version, model.weights)
+    check_features(model.weights, model.tailoring)
     return model

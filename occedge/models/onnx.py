@@ -1,19 +1,22 @@
 """Any model in ONNX, run by onnxruntime.
 
 It takes float32 rows of features and gives each row's class probabilities, with occupied last. Its metadata
-holds `occedge.version`, and as JSON `occedge.features` (the columns' names) and `occedge.decision`.
+holds `occedge.version`, and as JSON `occedge.features` (the columns' names), `occedge.decision` and
+`occedge.tailoring`. The last two may be left out.
 """
 
 from collections.abc import Mapping
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from occedge.core.estimate import Decision
-from occedge.models.checks import check_model
+from occedge.core.tailoring import Tailoring
+from occedge.models.checks import check_features, check_version
 
 VERSION_KEY, FEATURES_KEY, DECISION_KEY = "occedge.version", "occedge.features", "occedge.decision"
+TAILORING_KEY = "occedge.tailoring"
 SUREST = 1e-3  # a forest can be certain, and log-odds cannot
 
 
@@ -37,7 +40,7 @@ class OnnxModel:
         try:
             self._input = self._session.get_inputs()[0].name
             self._output = [self._session.get_outputs()[-1].name]
-            trial = self._run([[0.0] * len(self.features), [1.0] * len(self.features)])
+            trial = self.probabilities([[0.0] * len(self.features), [1.0] * len(self.features)])
         except Exception as error:
             raise ValueError(
                 f"the model does not take rows of the {len(self.features)} features that its metadata names "
@@ -47,7 +50,8 @@ class OnnxModel:
             raise ValueError("the model's last output is not a probability.")
 
     def probability(self, features: Mapping[str, float]) -> float:
-        return min(1.0, max(0.0, float(self._run([[features.get(name, 0.0) for name in self.features]])[0])))
+        (chance,) = self.probabilities([[features.get(name, 0.0) for name in self.features]])
+        return min(1.0, max(0.0, float(chance)))
 
     def evidence(self, features: Mapping[str, float]) -> dict[str, float]:
         """How far the log-odds fall when each channel in turn is taken away."""
@@ -56,21 +60,25 @@ class OnnxModel:
             [0.0 if name.partition(".")[0] == left_out else features.get(name, 0.0) for name in self.features]
             for left_out in (None, *channels)
         ]
-        chances = np.clip(self._run(rows), SUREST, 1 - SUREST)
+        chances = np.clip(self.probabilities(rows), SUREST, 1 - SUREST)
         whole, *others = np.log(chances / (1 - chances)).tolist()
         return {channel: whole - other for channel, other in zip(channels, others, strict=True)}
 
     def _read_metadata(self, metadata: Mapping[str, str]) -> None:
         try:
-            version = int(metadata[VERSION_KEY])
+            check_version(msgspec.json.decode(metadata[VERSION_KEY], type=int))
             self.features = msgspec.json.decode(metadata[FEATURES_KEY], type=tuple[str, ...])
             self.decision = msgspec.json.decode(metadata.get(DECISION_KEY, "{}"), type=Decision)
+            self.tailoring = msgspec.json.decode(metadata.get(TAILORING_KEY, "{}"), type=Tailoring)
         except KeyError as error:
             raise ValueError(f"the model's metadata has no {error}.") from error
-        except (ValueError, msgspec.DecodeError) as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError(f"the model's metadata is damaged ({error}).") from error
-        check_model(version, self.features)
+        check_features(self.features, self.tailoring)
+        self.extras = self.tailoring.extras
 
-    def _run(self, rows: list[list[float]]) -> NDArray[np.float32]:
-        (chances,) = self._session.run(self._output, {self._input: np.array(rows, np.float32)})
+    def probabilities(self, rows: ArrayLike) -> NDArray[np.float32]:
+        """For rows with a column for each of `features`."""
+        rows = np.asarray(rows, np.float32)
+        (chances,) = self._session.run(self._output, {self._input: rows})
         return np.asarray(chances, np.float32).reshape(len(rows), -1)[:, -1]

@@ -8,20 +8,24 @@ import onnx
 from onnx import helper, numpy_helper
 
 from occedge.core.estimate import Decision
+from occedge.core.tailoring import Tailoring
 from occedge.models.checks import MODEL_VERSION
 from occedge.models.fourpl import FourPL
-from occedge.models.onnx import DECISION_KEY, FEATURES_KEY, VERSION_KEY
+from occedge.models.onnx import DECISION_KEY, FEATURES_KEY, TAILORING_KEY, VERSION_KEY
 
 IR_VERSION, OPSET = 8, 17  # old enough for every onnxruntime that we accept
 
 
-def with_metadata(model: onnx.ModelProto, features: Sequence[str], decision: Decision, about: str) -> bytes:
+def with_metadata(
+    model: onnx.ModelProto, features: Sequence[str], decision: Decision, tailoring: Tailoring, about: str
+) -> bytes:
     """The bytes of a model file that `load_model` takes."""
     model.ir_version, model.doc_string, model.producer_name = IR_VERSION, about, "occedge"
     metadata = {
         VERSION_KEY: str(MODEL_VERSION),
         FEATURES_KEY: msgspec.json.encode(features).decode(),
         DECISION_KEY: msgspec.json.encode(decision).decode(),
+        TAILORING_KEY: msgspec.json.encode(tailoring).decode(),
     }
     helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)
@@ -50,4 +54,4 @@ def onnx_twin(model: FourPL) -> bytes:
         [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in constants.items()],
     )
     twin = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
-    return with_metadata(twin, list(model.weights), model.decision, model.about)
+    return with_metadata(twin, list(model.weights), model.decision, model.tailoring, model.about)
