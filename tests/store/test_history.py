@@ -117,7 +117,7 @@ def test_seq_is_not_used_again_when_the_database_is_lost_after_a_crash(opened, p
 def test_a_few_bad_bytes_never_stop_the_storing_for_good(opened, path, place):
     store(opened(), 3)
     folder = opened()
-    path.write_bytes(path.read_bytes().replace(place, b"\xff" * 4 + place[4:], 1))
+    path.write_bytes(path.read_bytes().replace(place, b"\xff" * 4 + place[4:]))
     thread = keeper.Keeper(folder, lambda: FACTS)
     thread.start()
     thread.fetch(lambda _rows: None)
@@ -131,8 +131,8 @@ def test_damage_found_while_delivering_is_set_aside_and_storing_goes_on(opened, 
     store(opened(), 3000)
     folder = opened()
     with path.open("r+b") as file:
-        file.seek(20 * 2048)
-        file.write(b"\xff" * 10 * 2048)
+        file.seek(40_960)
+        file.write(b"\xff" * 20_480)
     with pytest.raises(InputError, match="damaged"):
         numbers(path)
 
