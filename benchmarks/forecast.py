@@ -1,7 +1,9 @@
 """The forecast's walk-forward backtest on real rooms, and whether mined rules would improve it.
 
-Run it from the checkout:  python -m benchmarks.forecast DATA/rooms
-With --speed in place of a folder, it times `occedge forecast` on simulated recordings.
+    python benchmarks/forecast.py ROOMS
+    python benchmarks/forecast.py --speed
+
+A room's estimates come from a model fitted without its site. --speed times `occedge forecast`.
 """
 
 import resource
@@ -13,6 +15,8 @@ from pathlib import Path
 from statistics import mean
 
 import click
+from build_models import all_examples, fit_default
+from real_rooms import PRESENCE, site_of
 
 from occedge.forecast.backtest import Score, Trial, scores, trials
 from occedge.forecast.days_off import DaysOff
@@ -23,8 +27,7 @@ from occedge.forecast.sources import Sources
 from occedge.recording import open_recording
 from occedge.sim.recording import write_recording
 
-# Those with more than a week of days, and with labels that can be trusted at night.
-ROOMS = ("mons-office", "odense-lecture-a", "odense-lecture-b", "singapore-lecture", "singapore-office")
+ROOMS = [room for room in PRESENCE if room != "hyderabad-lab"]  # which has only a week of days
 HOURS = (1, 4, 24)
 RULE_SHARES = (0.1, 0.25, 0.5, 1.0)
 
@@ -67,13 +70,17 @@ def show_means(title: str, results: dict[str, list[Score]], baselines: dict[str,
     print(f"  {title:48}", "   ".join(f"{h} h {ratio:.3f}" for h, ratio in zip(HOURS, means, strict=True)))
 
 
-def accuracy(folder: Path, model: Path | None) -> None:
+def accuracy(folder: Path, models: Path) -> None:
+    sets = list(all_examples(folder))
+    for site in {site_of(room) for room in ROOMS}:
+        (models / f"{site}.json").write_bytes(fit_default(sets, site).to_json())
     by_labels: dict[str, list[Score]] = {}
     for title, labels in (("Given past labels", True), ("Given only estimates", False)):
         plain: dict[str, list[Score]] = {}
         mixed: dict[float, dict[str, list[Score]]] = {share: {} for share in RULE_SHARES}
         for room in ROOMS:
             recording = open_recording(folder / f"{room}.csv", zone="UTC")
+            model = models / f"{site_of(room)}.json"
             known, truth = Sources(recording, model).diaries(whole=True, labels=labels)
             made = list(trials(Forecaster(), known, truth, HOURS))
             plain[room] = scores(made, truth)
@@ -108,13 +115,13 @@ def speed() -> None:
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--model", type=click.Path(exists=True, path_type=Path), help="In place of the default.")
 @click.option("--speed", "timing", is_flag=True, help="Time the command.")
-def main(folder: Path | None, model: Path | None, timing: bool) -> None:
+def main(folder: Path | None, timing: bool) -> None:
     if not folder and not timing:
         raise click.UsageError("Give the folder of rooms, or --speed.")
     if folder:
-        accuracy(folder, model)
+        with tempfile.TemporaryDirectory() as models:
+            accuracy(folder, Path(models))
     if timing:
         speed()
 

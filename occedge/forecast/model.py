@@ -1,12 +1,7 @@
-"""The forecast: the room's routine, corrected by its bookings and by how it stands now.
-
-The room is taken as a chain of two states that follows the routine's chances. A surprise, such as an empty
-office at ten, fades a little with each half-hour, and much faster across a time when the routine itself has
-people come or go: that a lecture was cancelled says little about the next one.
-"""
+"""The forecast: the room's routine, corrected by its bookings, its extras and how it stands now."""
 
 from collections.abc import Iterable, Sequence
-from math import exp, sqrt
+from math import exp
 from typing import NamedTuple
 
 from occedge.forecast.days_off import DaysOff
@@ -14,12 +9,11 @@ from occedge.forecast.extras import Extra
 from occedge.forecast.levels import Levels
 from occedge.forecast.routine import Routine
 from occedge.forecast.slots import PER_DAY, Day, Diary, Slot
+from occedge.forecast.surprise import Surprise
 from occedge.forecast.table import Curve
 
-SURPRISE_KEPT = 0.93  # each half-hour
-HEAD_COUNT_KEPT = 0.7
+HEAD_COUNT_KEPT = 0.7  # each half-hour
 EXTRAS_KEPT = 0.97
-LAST_MOMENT = 0.75  # of the present; the rest is its half-hour, so that one passer-by is no arrival
 NEVER = 0.005
 UNBOOKED_SHARE = 0.3  # of a bookable room's use, until it has shown otherwise
 # A booking that covers the night is usually an all-day entry.
@@ -53,6 +47,7 @@ class Forecaster:
         self._calendar_days = 0
         self._attendance, self._people = Levels(days_off), Levels(days_off)
         self._extras = [Extra(name) for name in extras]
+        self._surprise = Surprise()
         self._curves: dict[int, Curves] = {}
 
     def learn_from(self, diary: Diary, today: int) -> "Forecaster":
@@ -63,10 +58,10 @@ class Forecaster:
     def learn(self, ordinal: int, day: Day) -> None:
         shares = [slot.share if slot else 0.0 for slot in day]
         booked = [slot.booked if slot else None for slot in day]
-        if self._extras:
-            expected = self._expected(range(ordinal * PER_DAY, (ordinal + 1) * PER_DAY), booked)
-            for extra in self._extras:
-                extra.learn(day, expected)
+        expected = self._expected(range(ordinal * PER_DAY, (ordinal + 1) * PER_DAY), booked)
+        self._surprise.learn(day, expected)
+        for extra in self._extras:
+            extra.learn(day, expected)
         self._routine.learn(ordinal, shares, [float(slot is not None) for slot in day])
         if any(share is not None for share in booked):
             # A half-hour that is partly booked is an example of neither.
@@ -92,16 +87,7 @@ class Forecaster:
             return expected
         if now.extras and (shift := self._log_odds(keys[0], now.extras)):
             expected = [_shifted(p, shift * EXTRAS_KEPT**ahead) for ahead, p in enumerate(expected)]
-        before = expected[0]
-        surprise = LAST_MOMENT * now.last + (1 - LAST_MOMENT) * now.share - before
-        chances = [before + surprise]
-        for p in expected[1:]:
-            # The share of rooms in one state that must switch for the routine to move as it does.
-            switching = (p - before) / (1 - before) if p > before else (before - p) / before
-            surprise *= SURPRISE_KEPT * sqrt(1 - switching)
-            chances.append(_bounded(p + surprise))
-            before = p
-        return chances
+        return [_bounded(chance) for chance in self._surprise.carry(now, expected)]
 
     def head_counts(self, keys: Sequence[int], now: Slot | None = None) -> list[float] | None:
         """How many people each of `keys` has if it is occupied; None if the room was never counted."""

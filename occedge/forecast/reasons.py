@@ -21,7 +21,7 @@ class Reasons:
         self._rules = RoomRules([(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days])
 
     def strongest(self, made: int, about: int) -> tuple[Rule | None, Rule | None]:
-        """After half-hour `made`, the best rule that has `about` vacant, and the best that has it occupied."""
+        """After half-hour `made`, the best rule for `about` being vacant, and the best for occupied."""
         ordinal, index = divmod(about, PER_DAY)
         so_far = self._locations(self._diary.day(ordinal)[: max(0, made + 1 - ordinal * PER_DAY)])
         rules = self._rules.candidates(self._days_off.weekday(ordinal), so_far, index)

@@ -23,8 +23,6 @@ Timed = TypeVar("Timed", Row, Sample)
 
 def recent_start(recording: Recording) -> float:
     """Where the days that a forecast learns from begin. Days with no rows do not count."""
-    if recording.end - recording.start <= MEMORY_DAYS * DAY:
-        return recording.start
     days = sorted({sample.at // DAY for sample in recording.samples()})
     return max(recording.start, days[-MEMORY_DAYS - 2 :][0] * DAY)
 
@@ -33,7 +31,7 @@ def labelled_diary(
     recording: Recording, extras: Collection[str] = (), since: float = -inf
 ) -> tuple[Diary, bool]:
     """The labels, and whether every row had one. A label holds until the next row, but not over a gap."""
-    diary, complete, step = Diary(recording.zone), True, 60.0
+    diary, complete, step = Diary(recording.zone, labelled=True), True, 60.0
     longest = LONGEST_SILENCE_S if _lists_changes(recording) else LONGEST_STEP_S
     rows = _between(recording.rows(), since, recording, "Reading labels")
     for row, following in pairwise(chain(rows, [Row(inf, {})])):

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 SLOT_S = 1800
 PER_DAY = 48
-MEMORY_DAYS = 56
-"""A forecast learns from this many days. Older ones would have next to no weight."""
+MEMORY_DAYS = 42
+"""A forecast learns from this many days. Older ones would have little weight."""
 
 
 def locate(at: float, zone: tzinfo) -> tuple[int, float]:
@@ -50,6 +50,8 @@ def booked_shares(starts: Sequence[float], bookings: Iterable[tuple[float, float
 class Slot(Struct, array_like=True, gc=False):
     """The known part of one half-hour. Time in which nothing could tell is in none of its sums."""
 
+    labelled: bool = False
+    """Whether it is the truth, as opposed to occedge's estimate."""
     known_s: float = 0.0
     occupied_s: float = 0.0
     counted_s: float = 0.0
@@ -82,8 +84,8 @@ Day = Sequence[Slot | None]
 class Diary:
     """The half-hours of which something is known, by key."""
 
-    def __init__(self, zone: tzinfo) -> None:
-        self.zone = zone
+    def __init__(self, zone: tzinfo, *, labelled: bool = False) -> None:
+        self.zone, self._labelled = zone, labelled
         self.slots: dict[int, Slot] = {}
         self.known_until: float | None = None
         """The end of the stretch that was added last."""
@@ -105,7 +107,7 @@ class Diary:
                 self._key, self._start = locate(start, self.zone)
             seconds = min(end, self._start + SLOT_S) - start
             start = self._start + SLOT_S
-            slot = self.slots.get(self._key) or self.slots.setdefault(self._key, Slot())
+            slot = self.slots.get(self._key) or self.slots.setdefault(self._key, Slot(self._labelled))
             slot.known_s += seconds
             slot.last = occupied
             if occupied:

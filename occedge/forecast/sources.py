@@ -8,7 +8,7 @@ from typing import NamedTuple
 from occedge.core.channels import DAY
 from occedge.errors import InputError
 from occedge.forecast.recorded import labelled_diary, overlay, recent_start, scored_diary
-from occedge.forecast.slots import Diary
+from occedge.forecast.slots import MEMORY_DAYS, Diary
 from occedge.forecast.stored import stored_diary
 from occedge.models import load_model
 from occedge.recording import Recording
@@ -34,16 +34,11 @@ class Sources(NamedTuple):
         wanted, only the days that a forecast learns from are scored.
         """
         recording = self.recording
-        since = -inf if whole or (self._stored and not recording.labelled) else recent_start(recording)
-        truth, complete = Diary(recording.zone), False
-        if recording.labelled:
-            truth, complete = labelled_diary(recording, self.extras, since)
-        if labels and complete:
-            known = truth
-        else:
-            known = self._estimates(since - CALIBRATING_S, whole=whole)
-            if labels:
-                overlay(known, truth)
+        since = -inf if whole else recording.end - (MEMORY_DAYS + 1) * DAY
+        known, truth = self._read(since, labels=labels)
+        if since > recording.start and len(known.ordinals()) < MEMORY_DAYS / 2:
+            # Finding the days that have rows costs a pass over the file, so only one with gaps pays for it.
+            known, truth = self._read(recent_start(recording), labels=labels)
         if not known.slots:
             raise InputError(
                 f"{recording.path}: nothing in it tells whether the room was occupied. "
@@ -51,16 +46,27 @@ class Sources(NamedTuple):
             )
         return known, truth if truth.slots else known
 
+    def _read(self, since: float, *, labels: bool) -> tuple[Diary, Diary]:
+        truth, complete = Diary(self.recording.zone), False
+        if self.recording.labelled and (labels or since == -inf):
+            truth, complete = labelled_diary(self.recording, self.extras, since)
+        if labels and complete and truth.slots:
+            return truth, truth
+        known = self._estimates(since)
+        if labels:
+            overlay(known, truth)
+        return known, truth
+
     @property
     def _stored(self) -> bool:
         """Whether the daemon's own estimates will do."""
         as_it_ran = self.model is None and self.kind is None and self.volume_m3 is None
         return as_it_ran and isinstance(self.recording, HistoryRecording)
 
-    def _estimates(self, since: float, *, whole: bool) -> Diary:
+    def _estimates(self, since: float) -> Diary:
         recording = self.recording
         if self._stored:
-            start = recording.start if whole else None
+            start = recording.start if since == -inf else None
             return stored_diary(recording.path, recording.zone, recording.end, self.extras, start)
         room = recording.new_room(load_model(self.model), kind=self.kind, volume_m3=self.volume_m3)
-        return scored_diary(recording, room, self.extras, since)
+        return scored_diary(recording, room, self.extras, since - CALIBRATING_S)

@@ -7,13 +7,14 @@ from statistics import mean
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.forecast import ROOMS
 from occedge.commands.forecast import command
 from occedge.errors import ConfigError, InputError
 from occedge.sim.recording import write_recording
 from tests.support.calendars import calendar, meeting
 from tests.support.forecasts import office, steps, write_labels
 from tests.support.reports import write_history
+
+ROOMS = ("mons-office", "odense-lecture-a", "odense-lecture-b", "singapore-lecture", "singapore-office")
 
 
 def run(*arguments):

@@ -57,7 +57,7 @@ def test_a_new_room_has_a_forecast_at_once_and_a_new_one_each_half_hour(broker, 
     heard = broker.subscribe(FORECAST, STATE, "homeassistant/#")
     daemon = start(moment(0, 6.49))
     first = heard.wait_for(FORECAST)
-    assert [each.topic for each in heard.messages if each.topic in (STATE, FORECAST)][0] == STATE
+    assert next(each.topic for each in heard.messages if each.topic in (STATE, FORECAST)) == STATE
     assert (len(first["slots"]), first["days"]) == (48, 0)
     assert first["slots"][0]["time"] == "2026-03-02T06:30:00+00:00"
     assert first["in_an_hour"] == first["slots"][1]
@@ -76,7 +76,7 @@ def test_someone_arriving_changes_the_forecast_within_the_minute(broker, start):
     heard.publish("esp/motion", "ON")
     heard.wait_for(STATE, reading("motion", 1))
     daemon.minutes(1)
-    assert heard.wait_for(FORECAST, lambda message: chance(message, "22:30") > 0.6)["next_departure"]
+    assert heard.wait_for(FORECAST, lambda message: chance(message, "22:30") > 0.5)["next_departure"]
 
 
 def test_a_restart_recalls_the_routine_and_scoring_does_not_wait_for_it(broker, start, tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ def steps(plan, days, step_s=600):
 
 
 def diary_of(plan, days, *, booked=None, extras=None):
-    diary = Diary(UTC)
+    diary = Diary(UTC, labelled=True)
     for at, people in steps(plan, days):
         day = int((at - MONDAY) // 86_400)
         is_booked = any(a <= at < b for a, b in booked) if booked is not None else None
