@@ -84,7 +84,7 @@ def test_a_node_that_died_while_the_broker_was_down_does_not_look_alive(broker, 
     assert b"online" in (broker.folder / "mosquitto.db").read_bytes()
     wait_until(lambda: time.time() > expired)
 
-    late = broker.start().subscribe("occedge/#", "marker")
+    late = broker.start().subscribe(AVAILABILITY, STATE, "occedge/lab/occupancy", "marker")
     late.wait_for("marker")
     assert [message.topic for message in late.messages] == ["marker"]
 

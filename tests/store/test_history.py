@@ -113,7 +113,7 @@ def test_seq_is_not_used_again_when_the_database_is_lost_after_a_crash(opened, p
     assert 511 < max(numbers(path)) < 700
 
 
-@pytest.mark.parametrize("place", [b"occe", b"minutes_by_time", b"message TEXT", b"Europe/Berlin"])
+@pytest.mark.parametrize("place", [b"occe", b"CREATE INDEX", b"message TEXT", b"zone"])
 def test_a_few_bad_bytes_never_stop_the_storing_for_good(opened, path, place):
     store(opened(), 3)
     folder = opened()
