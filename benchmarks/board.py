@@ -148,9 +148,7 @@ def measure(folder, stack, rooms, minutes, changing):
 @click.command()
 @click.option("--rooms", default=1000, type=click.IntRange(min=5), show_default=True)
 @click.option("--minutes", default=60, show_default=True)
-@click.option(
-    "--changing", default=0.1, show_default=True, help="The share of rooms that change each minute."
-)
+@click.option("--changing", default=0.1, show_default=True, help="The share that changes each minute.")
 def main(rooms, minutes, changing):
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4 * rooms + 1024), hard))  # for Mosquitto too

@@ -10,7 +10,7 @@ from paho.mqtt.client import MQTTMessage
 
 from occedge.board.cards import Card, card_of, clock_text, detail_of
 from occedge.board.messages import MAX_ROOMS, Booking, Forecast, State, decode, split_topic
-from occedge.board.room import Delivery, Now, Room
+from occedge.board.room import Delivery, Now, Outlook, Room
 from occedge.board.subscription import note_ignored
 from occedge.mqtt.loop import steady_time
 
@@ -72,7 +72,7 @@ class Building:
                 case "booking", Booking() | None as booking:
                     room.booking = booking
                 case "forecast", Forecast() | None as forecast:
-                    room.forecast = forecast
+                    room.outlook = Outlook(forecast) if forecast else None
 
     def broker_changed(self, why_down: str | None) -> None:
         if why_down is None:

@@ -13,9 +13,7 @@ from occedge.mqtt.presence import EXPIRY_S
 
 Card = dict[str, object]
 
-SLOT_S = 1800
 CARD_SLOTS = 12
-FORECAST_LASTS_S = 2 * 3600
 CLOCK_SLACK_S = 120
 BOOKING_NOTES = {
     "awaiting": "Awaited",
@@ -95,22 +93,15 @@ def _note(room: Room, state: State, now: Now) -> str:
             if word in BOOKED:
                 return f"{note}, booked to {booking.end:%H:%M}"
         return note
-    if forecast := _slots(room, now) and room.forecast:
-        change = forecast.next_departure if state.occupied else forecast.next_arrival
+    if (outlook := room.outlook) and _slots(room, now):
+        change = outlook.next_departure if state.occupied else outlook.next_arrival
         if change and 0 < change.timestamp() - room.own_time(now) < 12 * 3600:
             return f"Likely {'free' if state.occupied else 'in use'} from {change:%H:%M}"
     return ""
 
 
-def _slots(room: Room, now: Now) -> list[tuple[str, float | None, float | None]]:
-    at = room.own_time(now)
-    if room.forecast is None or abs(at - room.forecast.at) > FORECAST_LASTS_S:
-        return []
-    return [
-        (f"{slot.time:%H:%M}", slot.probability and round(slot.probability, 2), slot.occupants)
-        for slot in room.forecast.slots
-        if slot.at + SLOT_S > at
-    ]
+def _slots(room: Room, now: Now) -> list[tuple[str, float | None]]:
+    return room.outlook.slots_from(room.own_time(now)) if room.outlook else []
 
 
 def _problems(room: Room, state: State) -> dict[str, str]:

@@ -62,7 +62,6 @@ class State(Timed, kw_only=True):
 
 class Slot(Timed, kw_only=True):
     probability: Chance | None = None
-    occupants: People | None = None
 
 
 class Forecast(Timed, kw_only=True):

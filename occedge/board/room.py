@@ -1,7 +1,10 @@
 """What one room's messages still say about it. No clock is read here: the time is handed in."""
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterable
 from math import inf
+from sys import intern
 from typing import NamedTuple
 
 from msgspec import UNSET
@@ -10,6 +13,9 @@ from msgspec.structs import replace
 from occedge.board.day import Day, status_of
 from occedge.board.messages import Booking, Forecast, State
 from occedge.mqtt.presence import EXPIRY_S
+
+SLOT_S = 1800
+FORECAST_LASTS_S = 2 * 3600
 
 
 class Now(NamedTuple):
@@ -25,11 +31,31 @@ class Delivery(NamedTuple):
     """What an MQTT 5 broker says is left of the message's life."""
 
 
+class Outlook:
+    """A forecast, spelt out for the page once: cards are made far more often than forecasts come."""
+
+    def __init__(self, forecast: Forecast) -> None:
+        self.at = forecast.at
+        self.next_arrival, self.next_departure = forecast.next_arrival, forecast.next_departure
+        self._ends = array("d", [slot.at + SLOT_S for slot in forecast.slots])
+        self._slots = [
+            (
+                intern(f"{slot.time.hour:02}:{slot.time.minute:02}"),
+                slot.probability and round(slot.probability, 2),
+            )
+            for slot in forecast.slots
+        ]
+
+    def slots_from(self, at: float) -> list[tuple[str, float | None]]:
+        """The start and the chance of each half-hour that is not over; none if the forecast is old."""
+        return self._slots[bisect_right(self._ends, at) :] if abs(at - self.at) <= FORECAST_LASTS_S else []
+
+
 class Room:
     def __init__(self, name: str, now: Now) -> None:
         self.name = name
         self.state: State | None = None
-        self.forecast: Forecast | None = None
+        self.outlook: Outlook | None = None
         self.booking: Booking | None = None
         self.day = Day()
         self.online: bool | None = None

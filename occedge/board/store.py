@@ -48,10 +48,6 @@ class Minute(NamedTuple):
         return cls(decode(payload, State), payload)
 
 
-class Facts(RoomFacts, frozen=True, kw_only=True):
-    capacity: int | None = None
-
-
 class Marker(msgspec.Struct):
     version: int
     client_id: str = ""
@@ -185,7 +181,7 @@ class Store:
                 "%(name)r is not in %(ours)s, so it is stored under %(zone)s. Give its zone with --timezone.",
                 {"name": name, "ours": self._zone, "zone": zone},
             )
-        return Facts(
+        return RoomFacts(
             name=name,
             zone=zone,
             channels=channels,

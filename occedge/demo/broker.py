@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from amqtt.broker import Broker
+from amqtt.session import Session
 
 HOST = "127.0.0.1"
 ASKS_FOR_MQTT_5 = b"\x00\x04MQTT\x05"
@@ -31,6 +32,15 @@ class PromptBroker(Broker):  # type: ignore[misc]  # amqtt ships no types
         else:
             reader.feed_data(opening)  # the read emptied the buffer, so this puts it back in order
             await super().stream_connected(reader, writer, listener_name)
+
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        """amqtt sends a new client what everyone has subscribed to, and fails if one subscribes meanwhile."""
+        if any(
+            each.client_id == session.client_id for each, _ in self._subscriptions.get(subscription[0], ())
+        ):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 @contextmanager

@@ -162,7 +162,7 @@ def test_an_old_booking_or_forecast_is_dropped(floor):
     assert floor.card["status"] == "booked"
     floor.minutes(30, False)
     assert (floor.card["status"], floor.card["note"]) == ("free", "Likely in use from 09:00")
-    assert floor.card["forecast"][0] == ("08:30", 0.01, None)
+    assert floor.card["forecast"][0] == ("08:30", 0.01)
     floor.minutes(100, False)
     assert floor.card["forecast"] == []
 

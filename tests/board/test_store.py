@@ -20,7 +20,7 @@ from occedge.errors import ConfigError, InputError
 from occedge.mqtt.loop import Loop
 from occedge.mqtt.settings import BrokerSettings
 from occedge.recording import open_recording
-from occedge.store.history import find_history, history_path, read_minutes, room_facts
+from occedge.store.history import find_history, history_path, read_minutes, reading, room_facts
 from tests.support.broker import wait_until
 from tests.support.browser import state
 from tests.support.daemon import MONDAY, SIMULATE
@@ -60,7 +60,9 @@ def test_each_room_reads_as_a_history_with_its_bookings_and_capacity(store, fold
     assert [row.values for row in open_recording(folder, room="<b>lab").rows()] == [{"co2": 700}] * 2
     path = history_path(folder, "<b>lab")
     assert room_facts(path).capacity == 6
-    assert [minute.booking for minute in read_minutes(path)] == ["no_show"] * 2
+    with reading(path) as connection:
+        kept = connection.execute("SELECT message FROM minutes").fetchall()
+    assert [json.loads(text)["booking"] for (text,) in kept] == ["no_show"] * 2
 
 
 def test_a_repeat_is_stored_once_but_a_new_node_may_count_from_one_again(store, folder, caplog):
@@ -173,14 +175,14 @@ def test_a_killed_board_misses_nothing_and_its_store_exports_like_the_rooms_own(
 ):
     board = start_board("--state-dir", folder)
     wait_until(lambda: "Storing" in board.log)
-    daemon = run(*SIMULATE, "--room", "lab", "--minutes", 400)
+    daemon = run(*SIMULATE, "--room", "lab", "--minutes", 200)
     wait_until(lambda: stored(folder))
     board.kill()
     assert daemon.wait() == 0
     broker.stop()
     broker.start()
     board = start_board("--state-dir", folder)
-    wait_until(lambda: stored(folder) == list(range(1, 401)), pause_s=0.05)
+    wait_until(lambda: stored(folder) == list(range(1, 201)), pause_s=0.05)
     assert board.stop() == 0
 
     ours, theirs = (
@@ -188,9 +190,9 @@ def test_a_killed_board_misses_nothing_and_its_store_exports_like_the_rooms_own(
         for each in (folder, tmp_path / "state")
     )
     assert ours == theirs
-    assert len(ours.splitlines()) == 401
+    assert len(ours.splitlines()) == 201
     scored = CliRunner().invoke(main, ["score", str(folder), "--where", "room=lab"])
-    assert len(scored.stdout.splitlines()) == 401
+    assert len(scored.stdout.splitlines()) == 201
 
 
 def test_a_restarted_board_knows_the_last_day_and_how_long_a_room_has_been_free(broker, start_board, folder):

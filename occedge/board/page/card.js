@@ -3,21 +3,35 @@
 import { STUFFY_PPM, element, forecastBars, heldFor, icon, known, number, span, statusLine } from "./parts.js";
 
 const LONG_NAME = 20;
+// Each row of a tile, and what it is drawn from. A thousand rooms report at once, mostly with a new CO2 reading only.
+const ROWS = [
+  [title, (room) => [room.faults > 0, room.origin]],
+  [statusLine, (room) => room.status],
+  [(room) => span("when", heldFor(room)), heldFor],
+  [(room) => element("span", { class: "when", title: room.note }, room.note), (room) => room.note],
+  [(room) => span("figures", people(room), air(room)), (room) => [room.status, room.people, room.capacity, room.co2]],
+  [(room) => (room.forecast?.length ? forecastBars(room.forecast, 2) : span("forecast")), (room) => room.forecast],
+];
+const drawnFrom = new WeakMap();
 
 export function drawCard(node, room) {
-  node.dataset.status = room.status;
-  node.replaceChildren(
-    span(
-      "title",
-      element("span", { class: room.name.length > LONG_NAME ? "name long" : "name", dir: "auto", title: room.name }, room.name),
-      room.faults > 0 && element("span", { class: "fault", title: "Something needs attention" }, icon("warning"), "Check"),
-      room.origin && span("origin", room.origin),
-    ),
-    statusLine(room),
-    span("when", heldFor(room)),
-    element("span", { class: "when", title: room.note }, room.note),
-    span("figures", people(room), air(room)),
-    room.forecast?.length ? forecastBars(room.forecast, 2) : span("forecast"),
+  if (node.dataset.status !== room.status) node.dataset.status = room.status;
+  ROWS.forEach(([draw, facts], place) => {
+    const [old, key] = [node.children[place], JSON.stringify([facts(room)])];
+    if (old && drawnFrom.get(old) === key) return;
+    const row = draw(room);
+    drawnFrom.set(row, key);
+    if (old) old.replaceWith(row);
+    else node.append(row);
+  });
+}
+
+function title({ name, faults, origin }) {
+  return span(
+    "title",
+    element("span", { class: name.length > LONG_NAME ? "name long" : "name", dir: "auto", title: name }, name),
+    faults > 0 && element("span", { class: "fault", title: "Something needs attention" }, icon("warning"), "Check"),
+    origin && span("origin", origin),
   );
 }
 

@@ -12,7 +12,8 @@ export const STUFFY_PPM = 1500;
 
 export const byId = (id) => document.getElementById(id);
 export const known = (value) => value !== null && value !== undefined;
-export const number = (value, digits = 0) => value.toLocaleString("en", { maximumFractionDigits: digits });
+const FORMATS = [0, 1].map((digits) => new Intl.NumberFormat("en", { maximumFractionDigits: digits }));
+export const number = (value, digits = 0) => FORMATS[digits].format(value);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 function fill(node, attributes, children) {
