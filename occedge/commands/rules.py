@@ -82,6 +82,7 @@ def command(
     --at or --backtest, the rules are listed.
     """
     from occedge.commands._subjects import Wanted, subjects_in
+    from occedge.recording.source import plural
     from occedge.rules.backtest import WARM_UP_DAYS
     from occedge.rules.miner import Mining
     from occedge.rules.results import Line
@@ -108,3 +109,8 @@ def command(
                 click.echo(json.dumps({"subject": each.name, **line.fields}))
         if line is None:
             _reading.notice(f"{each.name or file}: no rules were found. Lower --support or --confidence.")
+        if each.miner and each.miner.most_items < items:
+            _reading.notice(
+                f"{each.name or file}: some slots had too many patterns to try rules with over "
+                f"{plural(each.miner.most_items, 'condition')}. Raise --support, or lower --window, to have them."
+            )

@@ -6,9 +6,9 @@ number.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
-from occedge.errors import InputError
 from occedge.rules.cases import Cases
 from occedge.rules.rule import (
     AT,
@@ -25,8 +25,8 @@ from occedge.rules.rule import (
 )
 from occedge.rules.taxonomy import Taxonomy
 
-MAX_ANTECEDENTS = 20_000
-MAX_TRIES = 2_000_000
+MAX_ANTECEDENTS = 10_000
+MAX_CANDIDATES = 500_000
 MAX_REMEMBERED = 2048
 
 Antecedent = tuple[Item, ...]
@@ -62,6 +62,8 @@ class Miner:
 
     def __init__(self, days: Iterable[Day], taxonomy: Taxonomy, mining: Mining) -> None:
         self.taxonomy, self.mining = taxonomy, mining
+        self.most_items = mining.items
+        """Fewer than was asked, once some slot has had too many longer antecedents to try."""
         self._cases = Cases(taxonomy, mining.slots, mining.memory_days)
         self._remembered: dict[tuple[int | None, Antecedent], dict[str, Rule]] = {}
         for day in days:
@@ -85,17 +87,29 @@ class Miner:
             yield from self._telling(items, slot)
 
     def predict(self, weekday: int, so_far: Slots, slot: int, timetable: Slots = ()) -> Prediction | None:
-        """The most specific location for `slot` that a rule gives with enough confidence."""
+        """The most specific location for `slot` that a rule gives with enough confidence.
+
+        Rules on today's own locations are asked first. A rule on their class is mostly about the class's
+        busiest member, and with its many cases would outvote what is known of a quieter one.
+        """
+        found = self.choose(self.candidates(weekday, so_far, slot, timetable, classes=False))
+        if found and not self.taxonomy.height(found.location):
+            return found
         return self.choose(self.candidates(weekday, so_far, slot, timetable))
 
-    def candidates(self, weekday: int, so_far: Slots, slot: int, timetable: Slots = ()) -> dict[str, Rule]:
-        """The strongest rule that applies today, for each location or class that has one."""
+    def candidates(
+        self, weekday: int, so_far: Slots, slot: int, timetable: Slots = (), *, classes: bool = True
+    ) -> dict[str, Rule]:
+        """The strongest rule that applies today, for each location or class that has one.
+
+        Without `classes`, antecedents name only today's locations themselves.
+        """
         now = min(len(so_far), slot)
         while now and so_far[now - 1] is None:
             now -= 1
         facts = [(AT, at, so_far[at]) for at in reversed(range(max(0, now - self.mining.window), now))]
         facts += [(TIMETABLED, slot, location) for location in timetable[slot : slot + 1]]
-        lineage = self.taxonomy.lineage
+        lineage = self.taxonomy.lineage if classes else lambda place: (place,)
         items = [Item(kind, at, name) for kind, at, place in facts if place for name in lineage(place)]
         day = [Item(WEEKDAY, 0, WEEKDAYS[weekday])] if self.mining.weekday else []
         best = dict(self._strongest((*items, *day), slot))
@@ -153,6 +167,7 @@ class Miner:
         values = self._cases.values(AT, slot or 0, relative=relative)
         outcomes = [(name, values[name], values[name].bit_count()) for name in values]
         outcomes.sort(key=lambda outcome: self._specific_first(outcome[0]))
+        outcomes = [outcome for outcome in outcomes if outcome[2] >= mining.support]
         for antecedent, cases, count in self._antecedents(items, slot):
             if relative and antecedent[0].kind == WEEKDAY:
                 continue  # a weekday alone has no slot to be relative to
@@ -166,37 +181,43 @@ class Miner:
                         yield Rule(antecedent, slot, name, hits, count, days, mining.slot_minutes), cases
 
     def _antecedents(self, items: Iterable[Item], slot: int | None) -> Iterator[Frequent]:
-        """Apriori's levels: two frequent sets that differ in their last item make a candidate for the next.
-
-        A set with the same cases as one of those two is dropped, as all its rules repeat theirs.
-        """
+        """The frequent sets of `items`, level by level, for as many whole levels as the limits allow."""
         relative, support = slot is None, self.mining.support
         known = self._cases.known(slot or 0, relative=relative)
         singles = (((item,), known & self._cases.of(item, relative=relative)) for item in items)
-        families: list[list[Frequent]] = [
-            [(one, cases, n) for one, cases in singles if (n := cases.bit_count()) >= support]
+        first: list[Frequent] = [
+            (one, cases, n) for one, cases in singles if (n := cases.bit_count()) >= support
         ]
-        yield from families[0]
-        found = tries = 0
-        for _ in range(1, self.mining.items):
-            parents, families = families, []
-            for family in parents:
-                for number, (antecedent, cases, count) in enumerate(family[:-1], 1):
-                    children: list[Frequent] = []
-                    place = antecedent[-1][:2]
-                    for other, other_cases, other_count in family[number:]:
-                        if other[-1][:2] != place and (both := cases & other_cases):
-                            n = both.bit_count()
-                            if support <= n < count and n < other_count:
-                                children.append(((*antecedent, other[-1]), both, n))
-                    found, tries = found + len(children), tries + len(family) - number
-                    if found > MAX_ANTECEDENTS or tries > MAX_TRIES:
-                        raise InputError(
-                            "There are too many patterns to try for one slot. "
-                            "Raise --support, or lower --items or --window."
-                        )
-                    yield from children
-                    families.append(children)
+        families: list[list[Frequent]] | None = [first]
+        for size in range(1, self.mining.items + 1):
+            if families is None:
+                self.most_items = min(self.most_items, size - 1)
+                return
+            yield from chain.from_iterable(families)
+            families = _next_level(families, support) if size < self.mining.items else []
 
     def _specific_first(self, name: str) -> tuple[int, str]:
         return self.taxonomy.height(name), name
+
+
+def _next_level(parents: list[list[Frequent]], support: int) -> list[list[Frequent]] | None:
+    """Apriori's step: two frequent sets of a family, which differ only in their last item, make a candidate.
+
+    One with the same cases as either is dropped, as its rules repeat theirs. None if there are too many.
+    """
+    if sum(len(family) ** 2 // 2 for family in parents) > MAX_CANDIDATES:
+        return None
+    families, found = [], 0
+    for family in parents:
+        for number, (antecedent, cases, count) in enumerate(family[:-1], 1):
+            children: list[Frequent] = []
+            place = antecedent[-1][:2]
+            for other, other_cases, other_count in family[number:]:
+                if other[-1][:2] != place and (both := cases & other_cases):
+                    n = both.bit_count()
+                    if support <= n < count and n < other_count:
+                        children.append(((*antecedent, other[-1]), both, n))
+            families.append(children)
+            if (found := found + len(children)) > MAX_ANTECEDENTS:
+                return None
+    return families

@@ -1,5 +1,6 @@
 """Users' names for locations, classes and subjects."""
 
+import re
 from unicodedata import normalize
 
 from occedge.errors import InputError
@@ -7,6 +8,7 @@ from occedge.recording.source import quoted
 
 MAX_NAMES = 10_000
 MAX_CHARS = 200
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\u200b]")  # names are printed to a terminal
 
 
 class Names:
@@ -23,10 +25,8 @@ class Names:
     def of(self, written: str) -> str:
         if len(written) > MAX_CHARS:
             raise InputError(f"the name {quoted(written)} is over {MAX_CHARS} characters long. Shorten it.")
-        name = " ".join(normalize("NFC", written).split())
-        if not name.isprintable():
-            name = "".join(filter(str.isprintable, name))
-        name = self._first.setdefault(name.casefold(), name)
+        name = _CONTROLS.sub("", " ".join(written.split()))
+        name = self._first.setdefault(normalize("NFKC", name).casefold(), name)
         if len(self._first) > MAX_NAMES:
             raise InputError(f"there are over {MAX_NAMES:,} different names. Check the columns, or split it.")
         return name

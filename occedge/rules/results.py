@@ -37,6 +37,8 @@ class Subject:
     mining: Mining
     taxonomy: Taxonomy | None = None
     is_room: bool = False
+    miner: Miner | None = None
+    """The one that was used last."""
 
     def rules(self, ahead: int, top: int) -> Iterator[Line]:
         """In order of slot: for each location its `top` strongest rules, or all of them for 0."""
@@ -59,9 +61,9 @@ class Subject:
         return Line(f"{time}: {found.location}, by {found.rule}", {"time": time, **_fields(found.rule)})
 
     def scores(self, ahead: int) -> Iterator[Line]:
-        miners = {"rules": Miner((), Taxonomy(), self.mining)}
+        miners = {"rules": self._untrained()}
         if self.taxonomy or self.is_room:
-            miners["rules with the taxonomy"] = self._untrained()
+            miners = {"rules": Miner((), Taxonomy(), self.mining), "rules with the taxonomy": miners["rules"]}
         with progress("Backtesting", len(self.slots)) as reach:
             scores = backtest(days_of(self.slots, self.timetable), miners, ahead, reach)
         heading = f"{len(self.slots) - WARM_UP_DAYS:,} days, {scores['rules'].slots:,} slots"
@@ -73,9 +75,9 @@ class Subject:
             yield Line(f"{method:32}{text}", fields)
 
     def _untrained(self) -> Miner:
-        if self.is_room:
-            return RoomRules((), self.mining)
-        return Miner((), self.taxonomy or Taxonomy(), self.mining)
+        taxonomy = self.taxonomy or Taxonomy()
+        self.miner = RoomRules((), self.mining) if self.is_room else Miner((), taxonomy, self.mining)
+        return self.miner
 
     def _trained(self, today: int) -> Miner:
         miner = self._untrained()

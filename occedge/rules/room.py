@@ -1,10 +1,10 @@
 """Rules on a room's own history, where the locations are vacant, and few or many under occupied."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import median
 
 from occedge.rules.miner import Miner, Mining
-from occedge.rules.rule import Day, Prediction, Rule, Slots
+from occedge.rules.rule import Day, Prediction, Slots
 from occedge.rules.taxonomy import Taxonomy
 
 VACANT, FEW, MANY, OCCUPIED = "vacant", "few", "many", "occupied"
@@ -34,9 +34,10 @@ class RoomRules(Miner):
     ) -> None:
         super().__init__((Day(*day) for day in days), Taxonomy({OCCUPIED: [FEW, MANY]}), mining or Mining())
 
-    def choose(self, candidates: Mapping[str, Rule]) -> Prediction | None:
+    def predict(self, weekday: int, so_far: Slots, slot: int, timetable: Slots = ()) -> Prediction | None:
         """Whether before how many: a weak rule for vacant must not beat a strong one for occupied."""
-        in_use = {name: rule for name, rule in candidates.items() if name != VACANT}
-        if VACANT in candidates and all(candidates[VACANT].strength >= r.strength for r in in_use.values()):
-            return super().choose({VACANT: candidates[VACANT]})
-        return super().choose(in_use)
+        in_use = self.candidates(weekday, so_far, slot, timetable)
+        vacant = in_use.pop(VACANT, None)
+        if vacant and all(vacant.strength >= rule.strength for rule in in_use.values()):
+            return Prediction(VACANT, vacant.confidence, vacant)
+        return self.choose(in_use)

@@ -13,6 +13,7 @@ from occedge.recording.base import EARLIEST, LATEST, Notice
 from occedge.recording.source import Source, quoted
 from occedge.recording.table import Block, Table
 from occedge.recording.timecolumn import TimeColumn, zone_in_name
+from occedge.recording.times import shape_of
 from occedge.rules.names import Names
 from occedge.rules.slots import Stay
 
@@ -23,6 +24,7 @@ MAX_DAYS_IN_ALL = 500_000
 _WORDS = {
     "start": ("start", "begin", "from", "arrival"),
     "end": ("end", "stop", "to", "until", "departure"),
+    "date": ("date", "day"),
     "subject": ("subject", "person", "occupant", "user", "who"),
     "location": ("location", "place", "room", "where"),
 }
@@ -71,7 +73,7 @@ def read_stays(
         source.settle(count)
     if not stays:
         raise InputError(f"{path}: has no stays. Add rows of start, end, subject and location.")
-    return dict(sorted(stays.items()))
+    return {name: stays[name] for name in sorted(stays, key=str.casefold)}
 
 
 def _rows(source: Source, zone: tzinfo, dates: str | None) -> Iterator[tuple[int, float, float, str, str]]:
@@ -84,7 +86,9 @@ def _rows(source: Source, zone: tzinfo, dates: str | None) -> Iterator[tuple[int
         )
     if (first := next(table.blocks(), None)) is None:
         return
-    starts, ends = (TimeColumn(source, [columns[name]], zone) for name in ("start", "end"))
+    apart = "date" in columns and shape_of(_cells(first, columns["start"])[:30]) == "clock"
+    day = [columns["date"]] if apart else []
+    starts, ends = (TimeColumn(source, [*day, columns[name]], zone) for name in ("start", "end"))
     starts.settle_dates(first, table.blocks(), dates)
     ends.reader.order = starts.reader.order
     for block in table.blocks():
@@ -95,7 +99,7 @@ def _rows(source: Source, zone: tzinfo, dates: str | None) -> Iterator[tuple[int
 
 def _wall_times(column: TimeColumn, block: Block, zone: tzinfo) -> list[float]:
     times = column.read(block)
-    stated = zone_in_name(column.names[0]) if column.reader.wall else UTC
+    stated = zone_in_name(column.names[-1]) if column.reader.wall else UTC
     if stated is None:
         return times
     return [_converted(at, stated, zone) if EARLIEST <= at < LATEST else at for at in times]

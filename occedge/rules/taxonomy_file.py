@@ -28,7 +28,9 @@ def _taxonomy(document: dict[str, Any], names: Names) -> Taxonomy:
     tables = {key.lower(): value for key, value in document.items()}
     version = tables.pop("version", VERSION)
     if version not in (VERSION, str(VERSION)):
-        raise InputError(f"its version is not {VERSION}, the one that this occedge reads. Upgrade occedge.")
+        newer = isinstance(version, int) and version > VERSION
+        remedy = "Upgrade occedge." if newer else f"Write version = {VERSION}."
+        raise InputError(f"its version is not {VERSION}, the one that this occedge reads. {remedy}")
     classes = tables.pop("classes", None)
     if tables or len(document) > 2:
         raise InputError(f"{quoted(next(iter(tables), 'classes'))} is outside the [classes] table. {_FORMS}")

@@ -33,6 +33,7 @@ def saved(tmp_path_factory):
         "Diary\n\nPlace;Person;From;To\nCafé;ann;13.03.2026 09:00;13.03.2026 10:00\n;;;\n"
         "CAFÉ ;Ann;13.03.2026 10:00;13.03.2026 12:00\n",
         HEADER + "2026-03-13T08:00Z,2026-03-13T09:00Z,ann,Café\n2026-03-13T09:00Z,2026-03-13T11:00Z,ann,Café",
+        "date,start,end,subject,location\n2026-03-13,9:00,10:00,ann,Café\n2026-03-13,10:00,12:00,ann,Café\n",
         "Start time,End time,Subject,Location\n3/13/26 9:00 AM,3/13/26 10:00 AM,ann,Café\n"
         "3/13/26 10:00 AM,3/13/26 12:00 PM,ann,Café\n",
     ],

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occedge.errors import InputError
 from occedge.rules.backtest import LAST_SEEN, MOST_FREQUENT, backtest
 from occedge.rules.miner import Miner, Mining
 from occedge.rules.room import RoomRules
-from occedge.rules.rule import Day
+from occedge.rules.rule import Day, strength
 from occedge.rules.taxonomy import Taxonomy
 
 PLAIN = Mining(slot_minutes=60, support=1, confidence=0.5, weekday=False, relative=False)
@@ -94,11 +93,22 @@ def test_a_backtest_never_sees_the_day_it_predicts():
     assert scores[MOST_FREQUENT].exact == scores[LAST_SEEN].exact == 2
 
 
-def test_a_search_that_would_not_end_is_refused():
+def test_a_search_that_would_not_end_keeps_to_shorter_rules():
     rng = Random(0)
-    days = [[*rng.choices("ABCDEF", k=14)] for _ in range(300)]
-    with pytest.raises(InputError, match="Raise --support"):
-        list(miner(days, window=15, items=4, confidence=0.9, support=2).rules())
+    days = [[*rng.choices("AB", k=14), "C"] for _ in range(300)]
+    wide = miner(days, Taxonomy({f"class {n}": "AB"[n % 2] for n in range(16)}), window=14, items=4)
+    assert wide.candidates(0, from_nine(*days[0][:14]), 23)["C"].confidence == 1
+    assert wide.most_items == 2
+
+
+def test_a_busy_place_does_not_speak_for_a_quiet_one_of_its_class():
+    days = ["AAA"] * 30 + ["BBB"] * 2
+    assert at_eleven(days, NOT_OFFICE, given="BB") == ("B", 1)
+
+
+def test_a_long_record_outranks_a_short_lucky_one():
+    days = ["XOB"] * 3 + ["YOA"] * 30
+    assert at_eleven(days, given="XO") == ("A", 30 / 33)
 
 
 @given(st.lists(st.lists(st.sampled_from(["A", "B", None]), min_size=6, max_size=6), min_size=1, max_size=8))
@@ -116,6 +126,6 @@ def test_the_strongest_rules_are_those_that_trying_everything_finds(days):
             for place in "AB":
                 hits = [number for number, seen in cases if seen == place]
                 if len(set(hits)) >= 2 and len(hits) >= 0.3 * len(cases):
-                    expected[place] = max(expected.get(place, 0), (len(hits) + 1) / (len(cases) + 2))
+                    expected[place] = max(expected.get(place, 0), strength(len(hits), len(cases)))
     found = Miner([Day(0, day) for day in days], NONE, mining).candidates(0, today, 4)
     assert {place: rule.strength for place, rule in found.items()} == expected
