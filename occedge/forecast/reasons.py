@@ -1,23 +1,22 @@
 """Mined rules that say, in words, why a half-hour is expected to be in use or not."""
 
 from collections.abc import Iterable
-from statistics import median
 
 from occedge.forecast.days_off import DaysOff
 from occedge.forecast.outlook import RuleTexts
-from occedge.forecast.slots import PER_DAY, Day, Diary, Slot
-from occedge.rules.room import FEW, MANY, OCCUPIED, VACANT, RoomRules
+from occedge.forecast.slots import PER_DAY, Day, Diary
+from occedge.rules.room import VACANT, RoomRules, location_of, most_few
 from occedge.rules.rule import Rule
 
 
 class Reasons:
-    """The rules of the days before `today`. "Many" is more than the room's median head count, and over 2."""
+    """The rules of the days before `today`."""
 
     def __init__(self, diary: Diary, today: int, days_off: DaysOff) -> None:
         self._diary, self._days_off = diary, days_off
         days = list(diary.days_before(today))
         counts = [slot.people for _, day in days for slot in day if slot and slot.people]
-        self._most_few = max(2.0, median(counts or [0.0]))
+        self._most_few = most_few(counts)
         self._rules = RoomRules([(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days])
 
     def strongest(self, made: int, about: int) -> tuple[Rule | None, Rule | None]:
@@ -32,9 +31,4 @@ class Reasons:
         return {key: [str(rule) if rule else None for rule in self.strongest(made, key)] for key in keys}
 
     def _locations(self, day: Day) -> list[str | None]:
-        return [self._location(slot) if slot else None for slot in day]
-
-    def _location(self, slot: Slot) -> str:
-        if not slot.in_use:
-            return VACANT
-        return OCCUPIED if slot.people is None else MANY if slot.people > self._most_few else FEW
+        return [location_of(slot.in_use, slot.people, self._most_few) if slot else None for slot in day]

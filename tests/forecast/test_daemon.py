@@ -7,12 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from occedge.bookings.settings import CalendarSettings
-from occedge.daemon import rooms
-from occedge.daemon.bookings import Bookings
-from occedge.daemon.forecast import Forecast
 from occedge.forecast import errand
-from occedge.forecast.settings import ForecastSettings
 from tests.support.broker import TIMEOUT_S
 from tests.support.calendars import calendar, meeting
 from tests.support.daemon import HISTORY, LAB, STATE, reading, seq
@@ -23,19 +18,9 @@ FORECAST = "occedge/lab/forecast"
 
 
 @pytest.fixture
-def start(threaded, monkeypatch):
-    build = rooms.build_node
-
-    def start(wall, ics=None, **settings):
-        def build_node(*arguments):
-            node = build(*arguments)
-            bookings = [Bookings(node, CalendarSettings(ics_file=str(ics)))] if ics else []
-            others = [each for each in node.services if not isinstance(each, Forecast)]
-            node.services = [*others, *bookings, Forecast(node, ForecastSettings(**settings), *bookings)]
-            return node
-
-        monkeypatch.setattr(rooms, "build_node", build_node)
-        daemon = threaded(LAB, wall=wall + 1)
+def start(threaded):
+    def start(wall, *settings):
+        daemon = threaded("\n".join([LAB, "[room.forecast]", *settings]), wall=wall + 1)
         daemon.skip(6)  # it has waited long enough for a first sample
         return daemon
 
@@ -98,7 +83,7 @@ def test_a_restart_recalls_the_routine_and_scoring_does_not_wait_for_it(broker, 
 def test_a_holiday_and_a_booking_reach_the_forecast(broker, start, tmp_path):
     (tmp_path / "lab.ics").write_bytes(calendar(meeting("1900", "2000", day="20260403")))
     heard = broker.subscribe(FORECAST, STATE, "occedge/lab/booking")
-    daemon = start(moment(32, 6), tmp_path / "lab.ics", holidays="GB")
+    daemon = start(moment(32, 6), 'holidays = "GB"', f'[room.calendar]\nics_file = "{tmp_path}/lab.ics"')
     assert chance(heard.wait_for(FORECAST), "11:00") < 0.1
     heard.wait_for("occedge/lab/booking", lambda message: message["calendar"] == "ok")
     heard.publish("esp/co2", "430")
@@ -109,7 +94,7 @@ def test_a_holiday_and_a_booking_reach_the_forecast(broker, start, tmp_path):
 
 def test_wrong_settings_are_shown_and_the_forecast_goes_on(broker, start):
     heard = broker.subscribe(FORECAST, HISTORY)
-    daemon = start(moment(0, 6), holidays="Narnia", extras=("rain",))
+    daemon = start(moment(0, 6), 'holidays = "Narnia"', 'extras = ["rain"]')
     heard.wait_for(FORECAST)
     daemon.minutes(1)
     problems = heard.wait_for(HISTORY, seq(1))["problems"]
@@ -138,6 +123,14 @@ def test_a_clock_that_jumps_a_century_is_followed(broker, start):
     daemon.step_clock(datetime(2099, 1, 1, tzinfo=UTC).timestamp())
     daemon.minutes(2)
     heard.wait_for(FORECAST, lambda message: message["slots"][0]["time"].startswith("2099"))
+
+
+def test_it_can_be_turned_off(broker, start):
+    heard = broker.subscribe(FORECAST, HISTORY, "homeassistant/#")
+    start(moment(0, 6), "enabled = false").minutes(2)
+    heard.wait_for(HISTORY, seq(2))
+    assert not heard.texts(FORECAST)
+    assert "forecast" not in heard.wait_for("homeassistant/device/occedge_lab/config")["components"]
 
 
 def test_the_daemon_itself_loads_nothing_heavy_for_it():
