@@ -112,5 +112,5 @@ def command(
         if each.miner and each.miner.most_items < items:
             _reading.notice(
                 f"{each.name or file}: some slots had too many patterns to try rules with over "
-                f"{plural(each.miner.most_items, 'condition')}. Raise --support, or lower --window, to have them."
+                f"{plural(each.miner.most_items, 'condition')}. Raise --support, or lower --window."
             )
