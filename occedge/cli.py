@@ -11,7 +11,18 @@ import click
 from occedge import __version__, commands
 from occedge.errors import OccedgeError
 
-EXTRA_MODULES = {"amqtt", "matplotlib", "onnx", "scipy", "sklearn"}
+EXTRA_MODULES = {
+    "aiohttp",
+    "amqtt",
+    "cycler",
+    "jinja2",
+    "markupsafe",
+    "matplotlib",
+    "onnx",
+    "scipy",
+    "skl2onnx",
+    "sklearn",
+}
 
 
 class Refusal(click.ClickException):

@@ -94,6 +94,7 @@ class Room:
             self._held_s += max(0.0, state.at - before.at if state.made_up else self._said - said_before)
         else:
             self._held_s, self.saw_change = 0.0, was_fresh
+            self.recall(())  # a break too short to miss a minute does not restart the count
         self.day.add(state)
 
     def recall(self, minutes: Iterable[State]) -> None:

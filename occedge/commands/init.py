@@ -95,8 +95,8 @@ def _room(
     from contextlib import suppress
 
     from occedge.config.schema import RoomSettings
-    from occedge.config.tables import read_tables
     from occedge.mqtt.settings import check_room_name
+    from occedge.tables import read_tables
     from occedge.zones import zone_named
 
     table: dict[str, str] = {}

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from occedge.config.schema import VERSION, Config, RoomSettings
-from occedge.config.tables import parse_toml, read_tables
 from occedge.errors import ConfigError, InputError, did_you_mean
 from occedge.mqtt.settings import BrokerSettings, check_broker, check_inputs, check_room_name
 from occedge.sensors.catalog import check_sensors, describe
+from occedge.tables import parse_toml, read_tables
 from occedge.text import read_text
 from occedge.zones import zone_named
 

@@ -28,7 +28,7 @@ def load_model(path: Path | None = None) -> Model:
         raise InputError(f"{path}: cannot read the model: {error.strerror}. Check its path.") from error
     except ValueError as error:
         raise InputError(
-            f"{path}: {error} Use a .json or .onnx model from `occedge train`, or leave it out for the default."
+            f"{path}: {error} Use a model from `occedge train`, or leave it out for the default."
         ) from error
 
 

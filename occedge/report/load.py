@@ -35,7 +35,6 @@ class Stored(msgspec.Struct, gc=False):
     occupied: bool | None = None
     occupants: float | None = None
     booking: str | None = None
-    capacity: int | None = None
     sensors: dict[str, str] = {}
 
 
@@ -89,7 +88,7 @@ class Columns:
             inside = (times >= columns["at"][0]) & (times <= columns["at"][-1])
             removed[name] = times[inside], np.nan_to_num(values[inside]).clip(-LARGEST, LARGEST)
         timeline = Timeline(
-            name=recording.name,
+            name="standard input" if recording.name == "-" else recording.name,
             zone=recording.zone,
             readings={name: each for name, each in groups["readings"].items() if not np.isnan(each).all()},
             removed=removed,
@@ -118,7 +117,7 @@ def from_history(
     facts = room_facts(history.path)
     columns = Columns([each for each in history.channels if channels is None or each in channels])
     healths: dict[tuple[tuple[str, str], ...], int] = {}
-    sensors, health, capacity = None, 0, None
+    sensors, health = None, 0
     with progress("Reading", history.end - history.start) as reach:
         for times, minutes in _stored(history, max(since + 1, history.start), min(until, history.end)):
             columns.add(times, minutes)
@@ -130,14 +129,12 @@ def from_history(
                     health = healths.setdefault(tuple(sensors.items()), len(healths))
                 codes.append(health)
             columns.extend("health", codes, "i")
-            capacity = minutes[-1].capacity
             reach(times[-1] - history.start)
-    capacity = capacity or getattr(facts, "capacity", None)
     timeline = columns.timeline(
         history,
         healths=[dict(each) for each in healths],
         kind=facts.kind,
-        capacity=capacity if capacity and 0 < capacity <= MOST_PEOPLE else None,
+        capacity=facts.capacity if 0 < (facts.capacity or 0) <= MOST_PEOPLE else None,
         origin=facts.origin,
         stored=True,
     )

@@ -50,7 +50,7 @@ def standing_of(name: str, timeline: Timeline, hours: usage.Hours) -> Standing:
     bookings, air = usage.bookings_of(timeline), usage.air_of(timeline)
     return Standing(
         room=name,
-        origin=timeline.origin,
+        origin=timeline.origin if timeline.stored else "recording",
         first_day=date_of(timeline.day[0]),
         last_day=date_of(timeline.day[-1]),
         use=use.share,

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from occedge.config.tables import parse_toml
 from occedge.errors import ConfigError, InputError
 from occedge.recording.source import quoted
 from occedge.rules.names import Names
 from occedge.rules.taxonomy import Taxonomy
+from occedge.tables import parse_toml
 from occedge.text import read_text
 
 VERSION = 1

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from occedge.config.load import PASSWORD_NAME, SYSTEM_CONFIG, SYSTEM_STATE, parse_config, read_config_text
 from occedge.config.schema import Config
-from occedge.config.tables import paths_in
 from occedge.errors import ConfigError
 from occedge.service import unit
 from occedge.service.files import keep_copy, replace_file
 from occedge.service.machine import Machine
 from occedge.service.unit import ACCOUNT
+from occedge.tables import paths_in
 
 UNIT_FILE = Path("/etc/systemd/system", unit.NAME)
 LINK = Path("/usr/local/bin/occedge")

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from occedge.config.load import PASSWORD_NAME, SYSTEM_CONFIG, parse_config
 from occedge.config.schema import Config
-from occedge.config.tables import read_tables
 from occedge.errors import ConfigError, did_you_mean
 from occedge.sensors.catalog import check_sensors, claims, describe
 from occedge.sensors.chips import CHIPS, type_named
@@ -22,6 +21,7 @@ from occedge.service.files import keep_copy, replace_file
 from occedge.service.machine import Machine
 from occedge.service.template import commented
 from occedge.service.unit import ACCOUNT
+from occedge.tables import read_tables
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Struct)

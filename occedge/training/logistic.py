@@ -20,8 +20,13 @@ def fit_4pl(
     forgetting: float,
     penalty: float,
     bounds: Sequence[Bound] | None = None,
+    towards: Floats | None = None,
+    start: Floats | None = None,
+    tolerance: float = 1e-13,
 ) -> Floats:
     """The bias, then the weights, that minimise the weighted mean log loss plus `penalty` × Σ weight².
+
+    With `towards`, another bias and weights, the penalty is on the distance from those, the bias's too.
 
     >>> rows, labels = np.array([[0.0], [1.0]]), np.array([0.0, 1.0])
     >>> fit_4pl(rows, labels, np.ones(2), guessing=0, forgetting=0, penalty=0.01).round(1).tolist()
@@ -29,17 +34,28 @@ def fit_4pl(
     """
     design = np.column_stack([np.ones(len(rows)), rows])
     share, reach = importance / importance.sum(), 1 - guessing - forgetting
-    penalties = np.r_[0, np.full(rows.shape[1], penalty)]
+    penalties = np.r_[0 if towards is None else penalty, np.full(rows.shape[1], penalty)]
+    centre = np.zeros(design.shape[1]) if towards is None else towards
+    sign, floor = np.where(labels > 0, 1.0, -1.0), np.where(labels > 0, guessing, forgetting)
+    pull = -share * sign * reach
 
     def loss(theta: Floats) -> tuple[float, Floats]:
-        sigmoid = expit(np.clip(design @ theta, -30, 30))
-        p = guessing + reach * sigmoid
-        slope = share * (p - labels) / (p * (1 - p)) * reach * sigmoid * (1 - sigmoid)
-        cost = -share @ np.log(np.where(labels > 0, p, 1 - p)) + penalties @ theta**2
-        return float(cost), design.T @ slope + 2 * penalties * theta
+        agreement = expit(np.clip(sign * (design @ theta), -30, 30))
+        likelihood = floor + reach * agreement
+        slope, away = pull * agreement * (1 - agreement) / likelihood, theta - centre
+        return float(penalties @ away**2 - share @ np.log(likelihood)), slope @ design + 2 * penalties * away
 
-    start = np.zeros(design.shape[1])
     fitted = minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13, "gtol": 1e-8}
+        loss,
+        centre if start is None else start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": tolerance, "gtol": 1e-8},
     )
     return np.asarray(fitted.x)
+
+
+def chances_4pl(rows: Floats, theta: Floats, guessing: float, forgetting: float) -> Floats:
+    """The probabilities that a bias and weights give."""
+    return np.asarray(guessing + (1 - guessing - forgetting) * expit(theta[0] + rows @ theta[1:]))

@@ -11,10 +11,23 @@ from occedge.recording.layouts import is_known
 from occedge.recording.names import VOC, meaning_of, words_of
 from occedge.recording.source import Source
 from occedge.recording.table import Table
+from occedge.recording.times import is_time
 
 MOST_EXTRAS = 12
 _FAN = {"fan", "ventilation", "ventilator", "extractor", "lufter", "luftung", "luftungsstufe", "lufterstufe"}
-_NO_CONDITION = {"id", "index", "row", "seq", "column", "unnamed", "estimate", "battery", "rssi", "serial"}
+_NO_CONDITION = {
+    "id",
+    "index",
+    "row",
+    "seq",
+    "column",
+    "unnamed",
+    "estimate",
+    "battery",
+    "rssi",
+    "serial",
+    "table",
+}
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?|on|off|true|false", re.IGNORECASE)
 
 
@@ -37,7 +50,10 @@ def extras_in(path: Path, named: Sequence[str], flags: Sequence[str]) -> list[st
     taken = [*extras, *(part.partition(":")[0] for flag in flags for part in flag.split("="))]
     with Source(path) as source:
         block = next(Table(source, is_known).blocks(), None)
-    for name, cells in zip(block.header, block.columns, strict=True) if block else ():
+    # With no channel in the header, each row names its own reading, and other numbers are only tags.
+    if block is None or not (any(meaning_of(name).role for name in block.header) or fan_among(block.header)):
+        return extras
+    for name, cells in zip(block.header, block.columns, strict=True):
         if not any(same_name(name, each) for each in taken) and _is_condition(name, cells):
             extras.append(name)
     return extras[: len(named) + MOST_EXTRAS]
@@ -52,5 +68,7 @@ def _is_condition(name: str, cells: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) <= len(filled):
         return bool(fan_among([name])) and not filled
+    if is_time(filled[0]):
+        return False
     counts = [int(cell) for cell in filled[:50] if cell.isdecimal() and len(cell) < 20]
     return len(counts) < 10 or {later - earlier for earlier, later in pairwise(counts)} not in ({1}, {-1})

@@ -20,7 +20,8 @@ INFERRED = (
 
 class RoomResult(Struct, kw_only=True):
     room: str
-    origin: str = "live"
+    origin: str | None = None
+    """A history's; a recording does not say."""
     source: str | None = None
     """The column that the events came from, "inferred", or None if nothing can give any."""
     increases: Finding
@@ -74,7 +75,7 @@ def study(timeline: Timeline, source: str | None) -> RoomResult:
         notes.append(f"Missing too often to use: {', '.join(patchy)}.")
     return RoomResult(
         room=timeline.name,
-        origin=timeline.origin,
+        origin=timeline.origin if timeline.stored else None,
         source=source or "inferred",
         increases=find_drivers(rises),
         decreases=find_drivers(falls),

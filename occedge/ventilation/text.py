@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def title_of(result: RoomResult) -> str:
-    return printable(result.room) + ("" if result.origin == "live" else f" ({result.origin})")
+    return printable(result.room) + ("" if result.origin in (None, "live") else f" ({result.origin})")
 
 
 def sides_of(result: RoomResult) -> list[tuple[str, Finding]]:

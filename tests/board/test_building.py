@@ -132,6 +132,10 @@ def test_after_the_broker_was_lost_only_rooms_that_are_heard_again_count(floor):
 def test_time_in_a_state_is_a_lower_bound_until_a_change_is_seen(floor):
     floor.minutes(11, False)
     assert (floor.card["minutes"], floor.card["at_least"]) == (10, True)
+    floor.building.broker_changed("gone")
+    floor.building.broker_changed(None)
+    floor.minutes(1, False)
+    assert floor.card["minutes"] == 11
     floor.minutes(4, True)
     assert (floor.card["minutes"], floor.card["at_least"]) == (3, False)
 

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 
 from occedge.config import load
 from occedge.config.load import load_config, parse_config
-from occedge.config.tables import read_tables
 from occedge.errors import ConfigError
+from occedge.tables import read_tables
 
 OFFICE = """\
 # Das Büro im ersten Stock, 21 °C

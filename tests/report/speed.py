@@ -24,7 +24,9 @@ def main():
     for period, days in PERIODS.items():
         with tempfile.TemporaryDirectory() as folder:
             minutes = tqdm(islice(cycle(states), 1440 * days), total=1440 * days, disable=None, leave=False)
-            write_history(folder, "room", from_monday(minutes), origin="simulated", channels=CHANNELS)
+            write_history(
+                folder, "room", from_monday(minutes), origin="simulated", capacity=6, channels=CHANNELS
+            )
             page = Path(folder, "page.html")
             command = [sys.executable, "-m", "occedge", "report", folder, "--out", page]
             _, status, used = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)

@@ -48,7 +48,7 @@ def test_hours_follow_the_rooms_clock_through_daylight_saving(tmp_path):
 
 @pytest.mark.parametrize(("capacity", "size"), [(3, "small"), (6, "right"), (12, "large")])
 def test_the_size_is_judged_against_capacity(tmp_path, figures, capacity, size):
-    write_history(tmp_path, "lab", stay(8, 14, 2, capacity=4) + stay(14, 16, 5, capacity=4))
+    write_history(tmp_path, "lab", stay(8, 14, 2) + stay(14, 16, 5), capacity=4)
     assert figures(tmp_path)[0]["capacity"] == "4"
     assert figures(tmp_path, "--capacity", capacity)[0]["size"] == size
 

@@ -95,6 +95,12 @@ def test_other_numbers_are_conditions_but_counters_and_derived_columns_are_not(t
     assert extras_in(path, [], ["rain=skip"]) == ["wind", "fan"]
 
 
+def test_the_tags_of_a_file_with_a_reading_on_each_row_are_no_conditions(tmp_path):
+    path = tmp_path / "influx.csv"
+    path.write_text("floor,_time,_value,_field\n3,2026-03-02T09:00:00Z,600,co2\n")
+    assert extras_in(path, [], []) == []
+
+
 def test_rooms_with_one_habit_are_one_profile():
     drivers = {f"{n}": [Driver("CO2", 1 + n, 1), Driver("humidity", (-0.2, 0.2)[n % 2], 1)] for n in range(6)}
     (profile,) = find_profiles(drivers).profiles
