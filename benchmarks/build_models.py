@@ -1,6 +1,6 @@
 """Fit the default 4PL, and write it with its ONNX twin.
 
-python benchmarks/build_models.py ROOMS [--without-site SITE] [--out FOLDER]
+python -m benchmarks.build_models ROOMS [--without-site SITE] [--out FOLDER]
 """
 
 import argparse
@@ -13,8 +13,8 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from real_rooms import PRESENCE, only, read_room, site_of, slow_co2
 
+from benchmarks.real_rooms import PRESENCE, only, read_room, site_of, slow_co2
 from occedge.core.estimate import Decision
 from occedge.core.features import AGAINST, FEATURES
 from occedge.core.room import Room

@@ -1,6 +1,6 @@
 """Presence and head count in rooms the model has never seen.
 
-    python benchmarks/unseen_rooms.py ROOMS
+    python -m benchmarks.unseen_rooms ROOMS
 
 Each site in turn is left out of the fit, and its rooms run through the streaming core from a cold start.
 """
@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from build_models import BLANK, DECISION, all_examples, fit_default, simulated_room
-from real_rooms import PRESENCE, VOLUMES_M3, moved, only, read_room, site_of, slow_co2
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from tabulate import tabulate
 
+from benchmarks.build_models import BLANK, DECISION, all_examples, fit_default, simulated_room
+from benchmarks.real_rooms import PRESENCE, VOLUMES_M3, moved, only, read_room, site_of, slow_co2
 from occedge.core.features import FEATURES
 from occedge.core.room import Room
 from occedge.evaluation.compare import compare

@@ -56,7 +56,7 @@ class Stream:
         return True
 
     def lose(self) -> None:
-        """The source says it has no value, so the last one stops counting now, unless it saw something pass."""
+        """The source has no value, so the last one stops counting now, unless it saw something pass."""
         self.value = None
         if not (self.summary == "farthest" or (self.summary == "max" and self.pending)):
             self.count = 0

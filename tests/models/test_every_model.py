@@ -48,7 +48,7 @@ def test_it_gives_the_same_answers_when_loaded_again(office, path):
 
 
 def test_the_room_stays_the_same_size(office):
-    office.live(7)
-    size = len(office.core.snapshot())
-    office.live(7)
-    assert len(office.core.snapshot()) < 1.1 * size
+    office.live(4)
+    values = office.core.snapshot().count(b",")
+    office.live(6)
+    assert office.core.snapshot().count(b",") == values
