@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 from scipy.special import logit
+from scipy.stats import rankdata
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -44,7 +45,7 @@ class Score(Struct, frozen=True):
     gain: float
     """The share of the log loss of a constant chance that the model saves."""
     z: float
-    """That gain in standard errors, with each day as one observation."""
+    """How far events rank above ordinary moments, in standard errors, with each day as one observation."""
 
 
 class Finding(Struct, kw_only=True):
@@ -81,7 +82,7 @@ def find_drivers(cases: Cases) -> Finding:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             study = Study(cases)
             finding.score, penalty = study.validate()
-            if finding.score.z >= LEAST_Z and penalty < np.inf:
+            if finding.score.z >= LEAST_Z and finding.score.gain > 0 and penalty < np.inf:
                 finding.drivers = study.drivers(penalty)
         if not finding.drivers:
             finding.cannot_tell = "no condition predicts them better than chance on other days"
@@ -115,13 +116,14 @@ class Study:
         odds = outer[choices[self.fold], np.arange(len(self.x))]
         everything = np.ones(len(self.x), bool)
         constant, ours = self._daily_loss(np.array([outer[0], odds]), everything)
-        saved = constant - ours
+        # By rank, since in the log loss one overconfident day can outweigh all the good ones.
+        ahead = np.bincount(self.day, (self.event - self.event.mean()) * (rankdata(odds) / len(odds) - 0.5))
         score = Score(
             average_precision=float(average_precision_score(self.event, odds)),
             chance=float(self.event.mean()),
             auc=float(roc_auc_score(self.event, odds)),
-            gain=float(saved.sum() / constant.sum()),
-            z=float(saved.sum() / (_standard_error(saved) or 1)),
+            gain=float(1 - ours.sum() / constant.sum()),
+            z=float(ahead.sum() / (_standard_error(ahead) or 1)),
         )
         return score, PENALTIES[self._choose(outer, everything)]
 
