@@ -30,6 +30,7 @@ from tests.support.browser import Board, launch_chromium, state
 
 EXPIRING = Properties(PacketTypes.PUBLISH)
 EXPIRING.MessageExpiryInterval = EXPIRY_S
+FLOOD = 10_000
 # Notes, for each room, when a new status has been painted.
 WATCH = """() => {
   window.shown = {};
@@ -77,6 +78,19 @@ def delays(page, sent):
     wait_until(lambda: page.evaluate("Object.keys(shown).length") >= len(sent), "the page", pause_s=0.1)
     shown = page.evaluate("() => { const all = shown; shown = {}; return all; }")
     return [shown[name] - at for name, at in sent.items()]
+
+
+def flood(page, noisy, quiet, at):
+    """Seconds to show a change that comes straight after another room's flood."""
+    for size in (100_000, 10_000_000):
+        noisy.client.publish(f"occedge/{noisy.name}/state", b" " * size)
+        while noisy.client.want_write():
+            noisy.client.loop()
+    for _ in range(FLOOD):
+        noisy.present(at)
+    quiet.occupied, sent = not quiet.occupied, {quiet.name: time.time()}
+    quiet.present(at)
+    return delays(page, sent)[0]
 
 
 def stored(folder, nodes):
@@ -142,6 +156,10 @@ def measure(folder, stack, rooms, minutes, changing):
         f"{label}, s": f"median {median(each):.2f}, worst {max(each):.2f}, of {len(each)}"
         for label, each in (("one change alone", alone), ("changes as the minute ends", in_burst))
     }
+    figures[f"a change after {FLOOD} states and two oversized ones from one room, s"] = round(
+        flood(page, *nodes[:2], at + 40), 2
+    )
+    usages["after the flood"] = usage()
     return figures | usages | {"minutes stored": stored(store, nodes), "load": psutil.getloadavg()[0]}
 
 

@@ -5,14 +5,17 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
+from typing import NamedTuple
 
 from paho.mqtt.client import MQTTMessage
 
 from occedge.board.cards import Card, card_of, clock_text, detail_of
-from occedge.board.messages import MAX_ROOMS, Booking, Forecast, State, decode, split_topic
+from occedge.board.messages import MAX_ROOMS, Booking, Forecast, State, check_size, decode, split_topic
 from occedge.board.room import Delivery, Now, Outlook, Room
 from occedge.board.subscription import note_ignored
+from occedge.board.throttle import Throttle
 from occedge.mqtt.loop import steady_time
+from occedge.mqtt.settings import room_topic
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,13 @@ SWEEP_S = 5.0
 YIELD_AFTER_S = 600.0
 
 
+class Heard(NamedTuple):
+    room: str
+    leaf: str
+    payload: bytes
+    delivery: Delivery
+
+
 def system_now() -> Now:
     return Now(steady_time(), time.time())
 
@@ -38,6 +48,7 @@ class Building:
         self._lock = threading.Lock()
         self._rooms: dict[str, Room] = {}
         self._touched: set[str] = set()
+        self._throttle: Throttle[Heard] = Throttle()
         self._swept = now().steady
         self._notices: dict[str, str] = {}
         self._why_down: str | None = ""
@@ -49,30 +60,16 @@ class Building:
     def hear(self, topic: str, payload: bytes, delivery: Delivery) -> None:
         try:
             name, leaf = split_topic(topic)
-            message = _read(leaf, payload)
+            check_size(payload)
         except ValueError as error:
             note_ignored(topic, error)
             return
+        heard = Heard(name, leaf, payload, delivery)
         with self._lock:
-            now, room = self._now(), self._rooms.get(name)
-            if room is None and message is not None and leaf != "history":
-                room = self._admit(name, now)
-            if room is None:
-                return
-            self._touched.add(name)
-            match leaf, message:
-                case "availability", None:  # clearing the retained message is how a room is retired
-                    del self._rooms[name]
-                case "availability", bool(online):
-                    room.hear_availability(online, delivery, now)
-                case "state", State() as state:
-                    room.hear_state(state, delivery, now)
-                case "history", State() as state:
-                    room.recall([state])
-                case "booking", Booking() | None as booking:
-                    room.booking = booking
-                case "forecast", Forecast() | None as forecast:
-                    room.outlook = Outlook(forecast) if forecast else None
+            now = self._catch_up()
+            # After an outage, a room's history rightly comes as fast as it can.
+            if leaf == "history" or not self._throttle.holds(name, leaf, heard):
+                self._take_in(heard, now)
 
     def broker_changed(self, why_down: str | None) -> None:
         if why_down is None:
@@ -82,6 +79,7 @@ class Building:
         with self._lock:
             self._why_down = why_down
             if why_down is not None:
+                self._throttle.clear()
                 self._touched.update(self._rooms)
                 for room in self._rooms.values():
                     room.interrupt()
@@ -97,7 +95,8 @@ class Building:
     def changes(self) -> tuple[Card, dict[str, Card | None]]:
         """What concerns the whole page, and the cards that may have changed: None for a room that is gone."""
         with self._lock:
-            now, names, self._touched = self._now(), self._touched, set()
+            now = self._catch_up()
+            names, self._touched = self._touched, set()
             if now.steady - self._swept >= SWEEP_S:  # time alone changes a card
                 self._swept = now.steady
                 names.update(self._rooms)
@@ -119,6 +118,39 @@ class Building:
             if room := self._rooms.get(name):
                 room.recall(minutes)
                 self._touched.add(name)
+
+    def _catch_up(self) -> Now:
+        now = self._now()
+        for heard in self._throttle.release(now.steady):
+            self._take_in(heard, now)
+        return now
+
+    def _take_in(self, heard: Heard, now: Now) -> None:
+        name, leaf, payload, delivery = heard
+        try:
+            message = _read(leaf, payload)
+        except ValueError as error:
+            note_ignored(room_topic(name, leaf), error)
+            return
+        room = self._rooms.get(name)
+        if room is None and message is not None and leaf != "history":
+            room = self._admit(name, now)
+        if room is None:
+            return
+        self._touched.add(name)
+        match leaf, message:
+            case "availability", None:  # clearing the retained message is how a room is retired
+                del self._rooms[name]
+            case "availability", bool(online):
+                room.hear_availability(online, delivery, now)
+            case "state", State() as state:
+                room.hear_state(state, delivery, now)
+            case "history", State() as state:
+                room.recall([state])
+            case "booking", Booking() | None as booking:
+                room.booking = booking
+            case "forecast", Forecast() | None as forecast:
+                room.outlook = Outlook(forecast) if forecast else None
 
     def _admit(self, name: str, now: Now) -> Room | None:
         if len(self._rooms) >= MAX_ROOMS:

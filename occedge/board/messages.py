@@ -79,10 +79,14 @@ class Booking(Timed, kw_only=True):
 Message = TypeVar("Message", bound=Struct)
 
 
-def decode(payload: bytes, kind: type[Message]) -> Message:
-    """Raises ValueError, saying why, for whatever is not such a message."""
+def check_size(payload: bytes) -> None:
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise ValueError(f"it is over {MAX_PAYLOAD_BYTES} bytes")
+
+
+def decode(payload: bytes, kind: type[Message]) -> Message:
+    """Raises ValueError, saying why, for whatever is not such a message."""
+    check_size(payload)
     try:
         # Text first, because msgspec does not check the bytes of fields that it skips.
         return msgspec.json.decode(payload.decode(), type=kind)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from occedge.board import building as module
 from occedge.board.building import Building
 from occedge.board.room import Delivery, Now
+from occedge.board.throttle import MAX_PER_SECOND
 from tests.support.browser import state
 from tests.support.daemon import MONDAY
 
@@ -185,6 +186,30 @@ def test_history_never_speaks_for_the_present(floor):
     floor.minutes(1, False)
     floor.wait(200)
     floor.hear("history", state(False, floor.wall, seq=7))
+    assert floor.card["status"] == "offline"
+
+
+def test_a_flooding_room_is_skipped_to_its_last_word_and_holds_up_no_other(floor, caplog):
+    for count in range(1, 1001):
+        floor.hear("state", state(True, floor.wall, occupants=count))
+    floor.hear("state", state(False, floor.wall), room="hall")
+    assert (floor.card["people"], floor.cards["hall"]["status"]) == (MAX_PER_SECOND, "free")
+    floor.wait(1)
+    assert floor.card["people"] == 1000
+    assert caplog.text.count("some are skipped") == 1
+
+
+@pytest.mark.parametrize("broker_lost", [False, True])
+def test_a_skipped_state_does_not_outlive_its_room_or_the_broker(floor, broker_lost):
+    for _ in range(MAX_PER_SECOND):
+        floor.hear("availability", b"online")
+        floor.hear("state", state(False, floor.wall))
+    if broker_lost:
+        floor.building.broker_changed("gone")
+    else:
+        floor.hear("availability", b"offline")
+    floor.wait(1)
+    floor.hear("availability", b"online")
     assert floor.card["status"] == "offline"
 
 
