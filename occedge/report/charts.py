@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 10.0
-DETAIL_DAYS, LONGEST_DETAIL_DAYS = 7, 14
+LONGEST_DETAIL_DAYS, MOST_WEEKS = 14, 4
 MOST_POINTS, MOST_BARS = 700, 190
 OCCUPIED, UNKNOWN, BAND = "#fbe3ad", "#d5d9de", "#b9d8ea"
 NAMES = {"co2": "CO₂", "window": "Window open", "door": "Door open"}
@@ -33,10 +33,10 @@ def channel_name(channel: str, timeline: Timeline) -> str:
 
 
 class Buckets:
-    """The minutes from `start` on, in equal steps of the wall clock."""
+    """Some of the minutes, in equal steps of the wall clock from `start`."""
 
-    def __init__(self, timeline: Timeline, start: int, step: int) -> None:
-        self.rows = slice(int(np.argmax(timeline.local >= start)), None)
+    def __init__(self, timeline: Timeline, rows: slice, start: int, step: int) -> None:
+        self.rows = rows
         self.index = ((timeline.local[self.rows] - start) // step).clip(0)
         self.step = step
         self.size = int(self.index.max()) + 1
@@ -68,12 +68,23 @@ def is_long(timeline: Timeline) -> bool:
     return timeline.span * 60 > LONGEST_DETAIL_DAYS * DAY
 
 
-def detail(timeline: Timeline) -> str:
-    """Every channel with occupancy shaded: over the whole of a short period, or a long one's last week."""
-    start = int(timeline.local[0])
-    if is_long(timeline):
-        start = int(timeline.local[np.argmax(timeline.day > timeline.day[-1] - DETAIL_DAYS)])
-    buckets = Buckets(timeline, start, 60 * ((int(timeline.local.max()) - start) // 60 // MOST_POINTS + 1))
+def stretches(timeline: Timeline) -> list[slice]:
+    """The rows to draw in detail: all of a short period, or a long one's latest weeks that have any."""
+    stop = len(timeline.at)
+    if not is_long(timeline):
+        return [slice(0, stop)]
+    weeks: list[slice] = []
+    while stop and len(weeks) < MOST_WEEKS:
+        start = int(np.argmax(timeline.day[:stop] > timeline.day[stop - 1] - 7))
+        weeks.append(slice(start, stop))
+        stop = start
+    return weeks
+
+
+def detail(timeline: Timeline, rows: slice) -> str:
+    """Every channel, with occupancy shaded."""
+    start, end = int(timeline.local[rows.start]), int(timeline.local[rows].max())
+    buckets = Buckets(timeline, rows, start, 60 * ((end - start) // 60 // MOST_POINTS + 1))
     channels = [each for each in dict.fromkeys(["co2", *CHANNELS]) if each in timeline.readings]
     counted = not np.isnan(timeline.occupants[buckets.rows]).all()
     heights = [1.0] * counted + [0.5 if CHANNELS[each].binary else 1.0 for each in channels]
@@ -98,7 +109,8 @@ def overview(timeline: Timeline, hours: Hours) -> str:
     """The whole of a long period, by the day or by whole weeks."""
     first, days = int(timeline.day[0]), int(timeline.day[-1] - timeline.day[0]) + 1
     step = 1 if days <= MOST_BARS else 7 * -(-days // (7 * MOST_BARS))
-    buckets = Buckets(timeline, int(DAY) * (first if step == 1 else first - (first + 3) % 7), int(DAY) * step)
+    start = first if step == 1 else first - (first + 3) % 7
+    buckets = Buckets(timeline, slice(0, len(timeline.at)), int(DAY) * start, int(DAY) * step)
     channels = [each for each in ("co2", "temperature", "humidity") if each in timeline.readings]
     figure, panels = _panels([1.4] + [1.0] * len(channels), buckets)
     use = buckets.mean(np.where(hours.covers(timeline), timeline.occupied, np.nan))
@@ -201,8 +213,9 @@ def _channel(axes: "Axes", channel: str, timeline: Timeline, buckets: Buckets) -
         return False
     times, outliers = timeline.removed[channel]
     rows = np.searchsorted(timeline.at, times) - buckets.rows.start
-    places, first = np.unique(buckets.index[rows[rows >= 0]], return_index=True)
-    heights = outliers[rows >= 0][first].clip(bottom - margin / 2, top + margin / 2)
+    inside = (rows >= 0) & (rows < len(buckets.index))
+    places, first = np.unique(buckets.index[rows[inside]], return_index=True)
+    heights = outliers[inside][first].clip(bottom - margin / 2, top + margin / 2)
     axes.plot(buckets.centres[places], heights, "x", color=plots.RED, ms=4, gid=f"removed-{channel}")
     return len(places) > 0
 
@@ -214,7 +227,14 @@ def _finish(figure: "Figure", keys: list[Artist], marked: bool) -> str:
         )
     # The lines go on every panel, but only the last has ticks: a tick costs more than all its data.
     left, right = figure.axes[-1].get_xlim()
-    ticks = [tick for tick in figure.axes[-1].get_xticks() if left < tick < right]
+    ticks = figure.axes[-1].get_xticks()
+    # The locator starts afresh with each month, which would print the 31st over the 1st.
+    ticks = ticks[
+        (np.diff(ticks, append=np.inf) > 0.6 * np.diff(ticks).max(initial=0))
+        & (ticks >= left)
+        & (ticks <= right)
+    ]
+    figure.axes[-1].set_xticks(ticks)
     for axes in figure.axes:
         axes.vlines(ticks, 0, 1, transform=axes.get_xaxis_transform(), color=plots.FAINT, lw=0.8, zorder=0.5)
     figure.legend(handles=keys, loc="upper left", ncols=len(keys), borderaxespad=0.1)

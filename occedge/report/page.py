@@ -90,7 +90,10 @@ def room_page(timeline: Timeline, hours: usage.Hours) -> str:
         channel_name=lambda channel: charts.channel_name(channel, timeline),
         sensors=uptime.sensors_of(timeline),
         accuracy=accuracy,
-        detail=Markup(charts.detail(timeline)),
+        details=[
+            (*map(date_of, timeline.day[rows][[0, -1]]), Markup(charts.detail(timeline, rows)))
+            for rows in charts.stretches(timeline)
+        ],
         overview=charts.is_long(timeline) and Markup(charts.overview(timeline, hours)),
         head_counts=accuracy and accuracy.counts and Markup(charts.head_counts(accuracy.counts)),
     )

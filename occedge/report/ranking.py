@@ -48,6 +48,7 @@ class Standing(NamedTuple):
 def standing_of(name: str, timeline: Timeline, hours: usage.Hours) -> Standing:
     use, size = usage.use_of(timeline, hours), usage.size_of(timeline)
     bookings, air = usage.bookings_of(timeline), usage.air_of(timeline)
+    counted_nobody = (timeline.occupants == 0).any() and not use.occupied_hours
     return Standing(
         room=name,
         origin=timeline.origin if timeline.stored else "recording",
@@ -56,11 +57,7 @@ def standing_of(name: str, timeline: Timeline, hours: usage.Hours) -> Standing:
         use=use.share,
         occupied_hours=use.occupied_hours if use.known_share else None,
         typical_count=size.typical if size else None,
-        peak_count=size.peak
-        if size
-        else 0
-        if (timeline.occupants == 0).any() and not use.occupied_hours
-        else None,
+        peak_count=size.peak if size else 0 if counted_nobody else None,
         capacity=timeline.capacity,
         size=size.verdict if size else None,
         no_show_hours=bookings.no_show_hours if bookings else None,
@@ -127,7 +124,7 @@ def ranking_page(standings: Sequence[Standing]) -> str:
         fullest=ranked(standings, "peak_count")[:TOP],
         no_shows=ranked(standings, "no_show_hours")[:TOP],
         opening_hours=sorted({each.opening_hours for each in standings if each.opening_hours}),
-        origins=sorted({each.origin for each in standings if each.origin and each.origin != "live"}),
+        origins=sorted({each.origin for each in standings if each.origin}),
     )
 
 

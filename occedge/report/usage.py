@@ -15,6 +15,7 @@ CO2_FAIR, CO2_POOR = 1000, 1500
 ENOUGH_MINUTES = 300
 """Of use, before the room's size is judged."""
 TOO_SMALL_SHARE = 0.1
+LABELLED_SHARE = 0.8
 MOST_BARS = 12
 
 
@@ -104,18 +105,16 @@ class Size(NamedTuple):
 
 
 def size_of(timeline: Timeline) -> Size | None:
-    counts, capacity = timeline.occupants, timeline.capacity
-    from_labels = bool(np.isnan(counts).all())
-    if from_labels:
-        if timeline.true_occupants is None:
-            return None
-        counts = timeline.true_occupants
+    """By the labels where they count heads for most of the time that the estimates do."""
+    counts, capacity, step, from_labels = timeline.occupants, timeline.capacity, 1.0, False
+    if (labels := timeline.true_occupants) is not None and len(times := timeline.at[~np.isnan(labels)]):
+        # Labels may be minutes apart, and each stands for its whole step.
+        apart = min(float(np.median(np.diff(times))) / 60, 15) if len(times) > 1 else 1
+        if len(times) * apart >= LABELLED_SHARE * (~np.isnan(counts)).sum():
+            counts, step, from_labels = labels, apart, True
     present = counts[counts > 0].round().astype(int)
     if not len(present):
         return None
-    # Labels may be minutes apart, and each stands for its whole step.
-    step = float(np.median(np.diff(timeline.at[~np.isnan(counts)]))) / 60 if len(present) > 1 else 1
-    step = min(step, 15) if from_labels else 1
     typical, busy, peak = np.quantile(present, [0.5, 0.95, 1], method="inverted_cdf").tolist()
     over = float((present > capacity).mean()) if capacity else None
     verdict = None

@@ -53,6 +53,19 @@ def test_the_size_is_judged_against_capacity(tmp_path, figures, capacity, size):
     assert figures(tmp_path, "--capacity", capacity)[0]["size"] == size
 
 
+def test_counted_heads_judge_the_size_before_estimated_ones_if_they_cover_the_time(tmp_path, figures):
+    def peak(labelled):
+        rows = (
+            f"2026-03-02 {9 + n // 12:02}:{n % 12 * 5:02},{600 + 9 * n + n % 3},{77 if n < labelled else ''}"
+            for n in range(96)
+        )
+        (tmp_path / "room.csv").write_text("\n".join(["time,co2,occupants", *rows]))
+        return int(figures(tmp_path / "room.csv", "--volume", 50)[0]["peak_count"])
+
+    assert peak(labelled=96) == 77
+    assert peak(labelled=10) < 10
+
+
 def test_an_hour_of_use_is_too_little_to_judge_the_size_by(tmp_path, figures):
     write_history(tmp_path, "lab", stay(8, 9, 1))
     assert figures(tmp_path, "--capacity", 20)[0]["size"] == ""

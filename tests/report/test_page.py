@@ -55,6 +55,17 @@ def test_a_labelled_recording_is_compared_with_its_labels(tmp_path, report):
     assert "Sound (dB)" not in page
 
 
+def test_weeks_with_readings_are_drawn_in_detail_each_with_its_own_outliers(tmp_path, report):
+    spike = {"removed": {"co2": 9999}}
+    write_history(tmp_path, "lab", stay(8, 9, 1, **spike) + stay(32, 33, 1) + stay(24 * 21, 24 * 21 + 1, 2))
+    report(tmp_path, "--out", tmp_path / "page.html")
+    weeks = re.findall(r"<summary>(.*?)</summary>(.*?)</details>", (tmp_path / "page.html").read_text(), re.S)
+    assert [(name, "Faulty reading" in drawing) for name, drawing in weeks] == [
+        ("23 March 2026", False),
+        ("2 March 2026 to 3 March 2026", True),
+    ]
+
+
 def test_ten_years_make_a_small_page(tmp_path, report):
     weeks = (stay(168 * week + 9, 168 * week + 9.1, week % 3, co2=500 + week) for week in range(520))
     write_history(tmp_path, "lab", (minute for week in weeks for minute in week))
@@ -62,6 +73,7 @@ def test_ten_years_make_a_small_page(tmp_path, report):
     page = (tmp_path / "page.html").read_text()
     assert len(page) < 300_000
     assert re.search(r"each \d weeks", page)
+    assert page.count("<summary>") == 4 and "--until 2036-01-21" in page
 
 
 @pytest.mark.parametrize("minutes", [stay(8, 9, 1)[:1], stay(8, 9, None, co2=None), stay(8, 9, 1, co2=1e300)])
