@@ -25,12 +25,13 @@ def command(
     The service can keep running. The exit status is 1 if a check fails.
     """
     from occedge.config.load import config_file, load_config
-    from occedge.service.doctor import examine
+    from occedge.service.doctor import examine, widest_subject
 
     settings = load_config(config, room=room, broker=broker, state_dir=state_dir, model=model)
+    width = widest_subject(settings)
     count: Counter[str] = Counter()
     for verdict, subject, says in examine(settings, config_file(config)):
         count[verdict] += 1
-        click.echo(f"{click.style(verdict.ljust(4), fg=COLOURS[verdict])}  {subject:<14} {says}")
+        click.echo(f"{click.style(verdict.ljust(4), fg=COLOURS[verdict])}  {subject:<{width}}  {says}")
     click.echo(f"Checks passed: {count['ok']}, warnings: {count['warn']}, failed: {count['FAIL']}.", err=True)
     sys.exit(1 if count["FAIL"] else 0)

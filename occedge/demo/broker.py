@@ -19,7 +19,7 @@ class PromptBroker(Broker):  # type: ignore[misc]  # amqtt ships no types
     """Turns MQTT 5 down at once.
 
     amqtt reads all of a CONNECT before it looks at the version. It takes MQTT 5's properties for the
-    length of a string and waits for the rest, so the client would fall back only after a timeout.
+    length of a string and waits for the rest, which costs each client half a second and a second question.
     """
 
     async def stream_connected(
@@ -44,7 +44,7 @@ class PromptBroker(Broker):  # type: ignore[misc]  # amqtt ships no types
 
 
 @contextmanager
-def loopback_broker() -> Iterator[int]:
+def loopback_broker(kind: type[Broker] = PromptBroker) -> Iterator[int]:
     """Run a broker on a free port for the length of the block, and give the port."""
     # It reports each client that tries MQTT 5 first, or leaves, as an error.
     for name in ("amqtt", "transitions"):
@@ -53,7 +53,7 @@ def loopback_broker() -> Iterator[int]:
         port: int = spare.getsockname()[1]
 
     async def start() -> Broker:
-        broker = PromptBroker(
+        broker = kind(
             {
                 "listeners": {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}},
                 "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},

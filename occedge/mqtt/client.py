@@ -3,8 +3,11 @@
 import os
 import socket
 import ssl
+import time
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
@@ -15,6 +18,7 @@ from occedge.text import read_text
 
 CREDENTIAL = "broker-password"
 MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit
+OLD_BROKER = "Unsupported protocol version"
 
 
 def new_client(settings: BrokerSettings, client_id: str, *, mqtt5: bool) -> Client:
@@ -27,6 +31,26 @@ def new_client(settings: BrokerSettings, client_id: str, *, mqtt5: bool) -> Clie
     if address.tls:
         client.tls_set_context(_tls_context(settings))
     return client
+
+
+def refuses_mqtt5(settings: BrokerSettings, timeout_s: float) -> bool:
+    """Whether the broker says so to the barest CONNECT: no id, login, will or properties. It blocks.
+
+    Some older brokers, such as amqtt, read a whole CONNECT as 3.1.1 before they look at its version. They
+    wait for ever for the rest of an ordinary one, and so seem merely slow.
+    """
+    address = address_of(settings.url)
+    answers: list[ReasonCode] = []
+    with suppress(Exception):  # whatever else happens, the connection itself will report
+        bare = replace(settings, url=repr(address), username=None, cert_file=None)
+        client = new_client(bare, "", mqtt5=True)
+        client.on_connect = lambda _c, _u, _flags, reason, _p: answers.append(reason)
+        client.connect(address.host, address.port)
+        deadline = time.monotonic() + timeout_s
+        while not answers and client.socket() and (left_s := deadline - time.monotonic()) > 0:
+            client.loop(left_s)
+        client.disconnect()
+    return OLD_BROKER in answers
 
 
 def explain_error(error: OSError) -> str:

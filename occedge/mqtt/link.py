@@ -5,7 +5,6 @@ Each attempt has a new paho client, so nothing that was queued before an outage 
 
 import logging
 import random
-import secrets
 import socket
 import time
 from collections.abc import Callable
@@ -18,16 +17,24 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from occedge.errors import BrokerError, ConfigError
-from occedge.mqtt.client import explain_error, explain_refusal, explain_silence, new_client
+from occedge.errors import ConfigError
+from occedge.mqtt.client import (
+    OLD_BROKER,
+    explain_error,
+    explain_refusal,
+    explain_silence,
+    new_client,
+    refuses_mqtt5,
+)
 from occedge.mqtt.inbox import MAX_PAYLOAD_BYTES, Inbox
 from occedge.mqtt.loop import Action, Loop, Timer
-from occedge.mqtt.settings import BrokerSettings, address_of, room_topic
+from occedge.mqtt.settings import BrokerSettings, address_of
 
 log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 60
 ANSWER_S = 10.0
+DOUBT_S = 0.5
 ACKNOWLEDGE_S = 120.0
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 30.0
@@ -71,6 +78,7 @@ class Link:
         self._retry_s = FIRST_RETRY_S
         self._retry = Timer(loop, self.connect)
         self._patience = Timer(loop, self._timed_out)
+        self._doubt = Timer(loop, self._ask_version)
         self._keepalive = Timer(loop, self._keep_alive)
 
     @property
@@ -140,7 +148,21 @@ class Link:
         if sock := self._socket():
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._patience.start(ANSWER_S)
+        if self.mqtt5:
+            self._doubt.start(DOUBT_S)
         self._serve()
+
+    def _ask_version(self) -> None:
+        """While this attempt goes on waiting, find out whether its broker is slow or old."""
+        client = self._client
+
+        def settle(old: bool) -> None:
+            if old and self._client is client and not self._accepted:
+                self._drop()
+                self.connect(mqtt5=False)
+
+        if not self._accepted:
+            self._loop.in_thread(lambda: partial(settle, refuses_mqtt5(self._settings, ANSWER_S)))
 
     def _socket(self) -> socket.socket | None:
         return cast(socket.socket | None, self._client and self._client.socket())
@@ -228,7 +250,7 @@ class Link:
         self._drop()
         if accepted:
             self._failed("the connection was lost.")
-        elif self.mqtt5 and (refusal is None or refusal == "Unsupported protocol version"):
+        elif self.mqtt5 and (refusal is None or refusal == OLD_BROKER):
             self.connect(mqtt5=False)  # some older brokers say so, and others just hang up
         else:
             self._failed(explain_refusal(refusal) if refusal else explain_silence(self._settings))
@@ -249,8 +271,8 @@ class Link:
         self._client, self.up = None, False
         for collection in (self._events, self._unacknowledged, self._subscriptions, self.inbox):
             collection.clear()
-        self._patience.cancel()
-        self._keepalive.cancel()
+        for timer in (self._patience, self._doubt, self._keepalive):
+            timer.cancel()
 
 
 def _properties(packet: int, **values: int) -> Properties:
@@ -263,32 +285,3 @@ def _properties(packet: int, **values: int) -> Properties:
 @cache
 def _expiring(seconds: int) -> Properties:
     return _properties(PacketTypes.PUBLISH, MessageExpiryInterval=seconds)
-
-
-def try_broker(settings: BrokerSettings, room: str) -> str:
-    """Connect once, and say how. Raises BrokerError naming the fix.
-
-    It has its own client id and no will, and publishes only to `check`, so a running daemon is undisturbed.
-    """
-    loop = Loop()
-    topic = room_topic(room, "check")
-    outcome: list[str | None] = []
-
-    def acknowledged(refusal: str | None) -> None:
-        allowed = room_topic(room, "#")
-        outcome.append(refusal and f"The broker refused {topic} ({refusal}). Allow {allowed} in its ACL.")
-
-    link: Link = Link(
-        loop,
-        settings,
-        f"occedgecheck{secrets.token_hex(5)}",
-        on_up=lambda: link.publish(topic, b"", acknowledged=acknowledged),
-        on_down=outcome.append,
-    )
-    link.connect()
-    loop.run_until(lambda: outcome, 3 * ANSWER_S)
-    link.hang_up()
-    loop.close()
-    if fault := outcome[0] if outcome else f"The broker at {link.address} does not answer. See its log.":
-        raise BrokerError(fault)
-    return f"{link.address}, MQTT {'5' if link.mqtt5 else '3.1.1'}"

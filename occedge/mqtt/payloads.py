@@ -5,6 +5,9 @@ from math import isfinite
 
 import msgspec
 
+from occedge.core.channels import channel_named
+from occedge.mqtt.settings import InputSettings
+
 ON = frozenset({"on", "true", "yes", "open", "opened", "detected", "motion", "occupied", "active", "online"})
 OFF = frozenset({"off", "false", "no", "closed", "close", "clear", "vacant", "inactive", "offline"})
 NO_VALUE = frozenset({"", "nan", "null", "none", "unknown", "unavailable"})
@@ -31,6 +34,14 @@ def read_value(payload: bytes, field: str | None, *, binary: bool) -> float | No
     elif text.startswith("{"):
         raise ValueError('it is JSON. Name the value with "field"')
     return _number(value, binary)
+
+
+def read_input(payload: bytes, settings: InputSettings) -> float | None:
+    """The reading that a message gives an input, after `invert`, `scale` and `offset`. As `read_value`."""
+    binary = channel_named(settings.channel).binary
+    if (value := read_value(payload, settings.field, binary=binary)) is None:
+        return None
+    return 1 - value if binary and settings.inverted else value * settings.scale + settings.offset
 
 
 def read_availability(payload: bytes) -> bool | None:

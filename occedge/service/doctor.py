@@ -8,22 +8,21 @@ import fcntl
 import os
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from occedge.config.load import SYSTEM_CONFIG
 from occedge.config.schema import Config, RoomSettings
-from occedge.core.channels import channel_named
-from occedge.errors import InputError
+from occedge.errors import InputError, SensorError
 from occedge.models import load_model
-from occedge.mqtt.link import try_broker
+from occedge.mqtt.check import try_broker
 from occedge.mqtt.settings import input_names
 from occedge.sensors.catalog import SensorInfo, describe
 from occedge.sensors.probe import probe_i2c
 from occedge.sensors.sampler import read_once
 from occedge.service import host_checks
-from occedge.service.finding import Finding, attempt
+from occedge.service.finding import Finding, attempt, judge_readings, shown
 from occedge.service.listening import listen
 from occedge.store.history import history_path, read_minutes, room_facts
 from occedge.store.layout import SET_ASIDE
@@ -49,9 +48,22 @@ def examine(config: Config, file: Path | None) -> Iterator[Finding]:
         [info for room in config.rooms for info in describe(room.sensors)], unit_text
     )
     for room in config.rooms:
-        prefix = f"{room.name}: " if len(config.rooms) > 1 else ""
         for finding in _room(config, room, history_path(config.state_dir, room.name)):
-            yield finding._replace(subject=prefix + finding.subject)
+            yield finding._replace(subject=_prefix(config, room) + finding.subject)
+
+
+def widest_subject(config: Config) -> int:
+    """How wide the column of subjects must be, known before the first finding is."""
+    names = ["head count"]
+    for room in config.rooms:
+        sensors = [info.name for info in describe(room.sensors)]
+        names += sensors + input_names(room.inputs, sensors)
+    prefix = max(len(_prefix(config, room)) for room in config.rooms)
+    return max(len("configuration"), prefix + max(map(len, names)))
+
+
+def _prefix(config: Config, room: RoomSettings) -> str:
+    return f"{room.name}: " if len(config.rooms) > 1 else ""
 
 
 def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding]:
@@ -68,7 +80,7 @@ def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding
     elif held:
         yield from _as_stored(history, [*(info.name for info in sensors), *inputs])
     else:
-        yield from (attempt(info.name, partial(_reading, info)) for info in sensors)
+        yield from map(_read, sensors)
         if inputs and broker.verdict == "ok":
             yield from listen(config.broker, dict(zip(inputs, room.inputs, strict=True)))
     channels = {channel for info in sensors for channel in info.ranks} | {
@@ -155,29 +167,13 @@ def _as_stored(history: Path, names: Sequence[str]) -> Iterator[Finding]:
         yield Finding(
             "ok",
             "room",
-            f"{state} {max(0, now - minute.at):.0f} s ago, with {_shown(minute.fresh, relative)}",
+            f"{state} {max(0, now - minute.at):.0f} s ago, with {shown(minute.fresh, relative)}",
         )
 
 
-def _reading(info: SensorInfo) -> str:
-    values = read_once(info)
-    for name, value in values.items():
-        if not (channel := channel_named(name)).low <= value <= channel.high:
-            raise InputError(
-                f"{_shown({name: value})} is impossible. Check its type, offset, scale and wiring."
-            )
-    return _shown(values, info.uncalibrated)
-
-
-def _shown(values: Mapping[str, float], uncalibrated: frozenset[str] = frozenset()) -> str:
-    """Readings in words; an uncalibrated one has no unit.
-
-    >>> _shown({"co2": 612.04, "sound": -41.0, "motion": 1}, frozenset({"sound"}))
-    'co2 612 ppm, sound -41 (relative), motion 1'
-    """
-    parts = []
-    for name, value in values.items():
-        channel = channel_named(name)
-        unit = "(relative)" if name in uncalibrated else channel.unit
-        parts.append(f"{name} {round(value, channel.digits):g} {unit}".rstrip())
-    return ", ".join(parts)
+def _read(info: SensorInfo) -> Finding:
+    try:
+        values = read_once(info)
+    except (SensorError, OSError) as error:
+        return Finding("FAIL", info.name, str(error))
+    return judge_readings(info.name, values, info.uncalibrated, "Check its type, offset, scale and wiring.")

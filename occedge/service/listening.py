@@ -4,12 +4,11 @@ import secrets
 from collections.abc import Mapping
 from functools import partial
 
-from occedge.core.channels import channel_named
 from occedge.mqtt.link import Link
 from occedge.mqtt.loop import Loop
-from occedge.mqtt.payloads import read_value
+from occedge.mqtt.payloads import read_input
 from occedge.mqtt.settings import BrokerSettings, InputSettings
-from occedge.service.finding import Finding
+from occedge.service.finding import Finding, judge_readings
 
 LISTEN_S = 10.0
 
@@ -41,13 +40,13 @@ def listen(broker: BrokerSettings, inputs: Mapping[str, InputSettings]) -> list[
 def _judge(name: str, settings: InputSettings, payload: bytes, retained: bool) -> Finding:
     topic = settings.topic
     try:
-        value = read_value(payload, settings.field, binary=channel_named(settings.channel).binary)
+        value = read_input(payload, settings)
     except KeyError:  # a device may send only the fields that changed
         return Finding("warn", name, f'messages on {topic} have no "{settings.field}". Check "field".')
     except ValueError as error:
         return Finding("FAIL", name, f"a message on {topic} cannot be used: {error}.")
     if value is None:
         return Finding("FAIL", name, f"{topic} says that it has no value. Check that device.")
-    return Finding(
-        "ok", name, f"{topic} says {value:g}" + (" (retained, so it may be old)" if retained else "")
-    )
+    relative = [settings.channel] if settings.uncalibrated else []
+    found = judge_readings(name, {settings.channel: value}, relative, "Check its field, scale and offset.")
+    return found._replace(says=f"{topic}{' (retained, so it may be old)' if retained else ''}: {found.says}")

@@ -4,8 +4,9 @@ import signal
 import time
 
 import pytest
+from amqtt.broker import Broker
 
-from occedge.demo.broker import loopback_broker
+from occedge.demo.broker import PromptBroker, loopback_broker
 from occedge.mqtt import link, presence
 from tests.support.broker import Mosquitto, Subscriber, wait_until
 from tests.support.daemon import AVAILABILITY, HISTORY, LAB, STATE, reading, seq
@@ -107,8 +108,9 @@ def test_a_late_will_is_put_right(broker, threaded):
     heard.wait_for(AVAILABILITY, "online", after=1)
 
 
-def test_it_falls_back_to_mqtt_311(threaded, caplog):
-    with loopback_broker() as port:
+@pytest.mark.parametrize("kind", [PromptBroker, Broker], ids=["it says no", "it says nothing"])
+def test_it_falls_back_to_mqtt_311(threaded, caplog, kind):
+    with loopback_broker(kind) as port:
         heard = Subscriber(port, "occedge/#", mqtt5=False)
         daemon = threaded(LAB, url=f"mqtt://127.0.0.1:{port}")
         heard.publish("esp/co2", "650")

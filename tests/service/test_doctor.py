@@ -154,6 +154,6 @@ def test_mqtt_inputs_are_listened_to(config, broker):  # noqa: F811
     inputs = '[[room.input]]\nchannel = "co2"\ntopic = "air"\n'
     config.write_text(config.read_text().replace(ROOM, f'{inputs}field = "co2"\n{inputs}'))
     _, found = doctor(config)
-    assert found["co2"].startswith("ok: air says 612")
+    assert found["co2"] == "ok: air (retained, so it may be old): co2 612 ppm"
     assert found["co2_2"].startswith("FAIL") and '"field"' in found["co2_2"]
     assert "volume_m3" in found["head count"]
