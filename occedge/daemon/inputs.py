@@ -1,12 +1,15 @@
 """A channel that comes from an MQTT topic."""
 
 import logging
+from contextlib import suppress
+from math import inf
 
-from occedge.core.channels import HOUR, channel_named
+from occedge.core.channels import HOUR
 from occedge.daemon.live import LiveFeed
 from occedge.daemon.service import Service
 from occedge.mqtt.loop import Timer
-from occedge.mqtt.payloads import read_availability, read_value
+from occedge.mqtt.payloads import read_availability, read_input
+from occedge.mqtt.senders import LONGEST_QUIET_S, Pauses, sender_of
 from occedge.mqtt.settings import InputSettings
 
 log = logging.getLogger(__name__)
@@ -15,10 +18,12 @@ log = logging.getLogger(__name__)
 RANK = -1
 # Battery sensors check in at least daily; Zigbee2MQTT gives them as long.
 LONGEST_SILENCE_S = 25 * HOUR
+# Soon after it starts, Zigbee2MQTT sends every device's last state again, with nothing to show its age.
+BRIDGE_START_S = 60.0
 
 
 class Input(Service):
-    """A retained message is of unknown age, so it counts only where it is still known to hold.
+    """A retained or repeated message is of unknown age, so it counts only where it is still known to hold.
 
     That is for a sensor that reports changes and says it is online; or, where there is no way to ask,
     for a window or door, which cannot by itself make a room occupied or vacant.
@@ -27,50 +32,88 @@ class Input(Service):
     def __init__(self, feed: LiveFeed, settings: InputSettings, name: str) -> None:
         super().__init__(feed.node)
         self._feed, self._settings, self._name = feed, settings, name
-        self._binary = channel_named(settings.channel).binary
+        self._sender = sender = sender_of(settings)
         self._fault: str | None = f"no message yet on {settings.topic}"
         self._online: bool | None = None
-        self._retained: bytes | None = None
+        self._bridge_online: bool | None = None
+        self._bridge_started = -inf
+        self._old: bytes | None = None
+        self._value: float | None = None
+        unpaced = settings.interval_s is None and not settings.reports_changes
+        self._pauses = Pauses() if sender.bridge and unpaced and not settings.extra else None
         node, channel = self.node, settings.channel
-        self._silence = Timer(node.loop, lambda: self._lose(f"silent for a day on {settings.topic}"))
+        self._silence = Timer(node.loop, self._fell_silent)
         node.declare([channel], [channel] if settings.uncalibrated else [])
         node.sources[name] = lambda: self._fault
-        node.room.declare(
-            name, channel, rank=RANK, step_s=settings.interval_s, on_change=settings.reports_changes
-        )
+        step_s = LONGEST_QUIET_S if self._pauses else settings.interval_s
+        node.room.declare(name, channel, rank=RANK, step_s=step_s, on_change=settings.reports_changes)
         node.link.inbox.listen(settings.topic, self._hear)
-        if settings.availability_topic:
-            node.link.inbox.listen(settings.availability_topic, self._hear_availability)
+        if sender.availability:
+            node.link.inbox.listen(sender.availability, self._hear_availability)
+        if sender.bridge:
+            node.link.inbox.listen(sender.bridge, self._hear_bridge)
+
+    def connected(self) -> None:
+        self._weigh_old()
 
     def disconnected(self) -> None:
-        self._online = self._retained = None
-        if self._settings.reports_changes and self._fault is None:
+        self._online = self._bridge_online = self._old = None
+        if self._pauses:
+            self._pauses.interrupt()
+        if (self._settings.reports_changes or self._pauses) and self._fault is None:
             self._lose("no message since the broker was lost")  # a change may be missed meanwhile
 
     def _hear(self, payload: bytes, retained: bool) -> None:
-        settings = self._settings
-        self._retained = None
-        if not retained:
+        if retained or self._is_repeated(payload):
+            self._old = payload
+            self._weigh_old()
+        else:
+            self._old = None
             self._take(payload)
-        elif settings.reports_changes:
-            if self._online or (not settings.availability_topic and settings.channel in ("window", "door")):
-                self._take(payload)
-            elif self._online is None:
-                self._retained = payload
+
+    def _is_repeated(self, payload: bytes) -> bool:
+        started, self._bridge_started = self._bridge_started, -inf
+        if self.node.loop.now() - started < BRIDGE_START_S:
+            with suppress(KeyError, ValueError):
+                return self._value in (None, read_input(payload, self._settings))
+        return False
+
+    def _weigh_old(self) -> None:
+        """Only once every retained message has come is it known who is online."""
+        settings = self._settings
+        if self._old is None or not self.node.link.up or not settings.reports_changes:
+            return
+        if False in (self._online, self._bridge_online):
+            self._old = None
+        elif self._online or (not settings.availability_topic and settings.channel in ("window", "door")):
+            payload, self._old = self._old, None
+            self._take(payload)
 
     def _hear_availability(self, payload: bytes, _retained: bool) -> None:
-        if (online := read_availability(payload)) is None:
-            return
-        self._online, held, self._retained = online, self._retained, None
+        if (online := read_availability(payload)) is not None:
+            self._online = online
+            self._came_or_went(online, "its device is offline")
+
+    def _hear_bridge(self, payload: bytes, retained: bool) -> None:
+        if (online := read_availability(payload)) is not None:
+            self._bridge_online = online
+            if online and not retained:
+                self._bridge_started = self.node.loop.now()
+            self._came_or_went(online, "Zigbee2MQTT is offline")
+
+    def _came_or_went(self, online: bool, why: str) -> None:
         if not online:
-            self._lose("its device is offline")
-        elif held is not None:
-            self._take(held)
+            self._lose(why)
+            if self._pauses:
+                self._pauses.interrupt()
+        elif self._fault == why:
+            self._fault = f"no message on {self._settings.topic} since it came back"
+        self._weigh_old()
 
     def _take(self, payload: bytes) -> None:
         settings = self._settings
         try:
-            value = read_value(payload, settings.field, binary=self._binary)
+            value = read_input(payload, settings)
         except KeyError:  # devices often send only the fields that changed
             if self._fault:
                 self._fault = f'messages on {settings.topic} have no field "{settings.field}"'
@@ -85,15 +128,19 @@ class Input(Service):
         if value is None:
             self._lose("its device has no value")
             return
-        if self._binary and settings.inverted:
-            value = 1 - value
-        self._fault = None
-        self._feed.deliver(self._name, {settings.channel: value * settings.scale + settings.offset})
-        if settings.reports_changes and not self._online:
+        self._fault, self._value = None, value
+        self._feed.deliver(self._name, {settings.channel: value})
+        if self._pauses:
+            self._silence.start(self._pauses.heard(self.node.loop.now()))
+        elif settings.reports_changes:
             self._silence.start(LONGEST_SILENCE_S)
-        else:
-            self._silence.cancel()
+
+    def _fell_silent(self) -> None:
+        vouched_for = self._online and (self._bridge_online or not self._sender.bridge)
+        if self._pauses or not vouched_for:
+            self._lose(f"{self._settings.topic} has fallen silent")
 
     def _lose(self, why: str) -> None:
         self._fault = why
+        self._silence.cancel()
         self._feed.deliver(self._name, {self._settings.channel: None})

@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 
 MAX_PAYLOAD_BYTES = 65_536
 MAX_PER_SECOND = 20
+MAX_COMMANDS_PER_SECOND = 200  # a later command does not stand in for an earlier one, as a later reading does
 
 Listener = Callable[[bytes, bool], None]
 """Given the payload, and whether it was retained and so is of unknown age."""
@@ -21,6 +22,7 @@ class Inbox:
         self._loop = loop
         self._listeners: dict[str, list[Listener]] = {}
         self._echoed: set[str] = set()
+        self._limits: dict[str, int] = {}
         self._second = 0.0
         self._counts: dict[str, int] = {}
         self._held: dict[str, tuple[bytes, bool]] = {}
@@ -30,9 +32,12 @@ class Inbox:
     def topics(self) -> list[str]:
         return list(self._listeners)
 
-    def listen(self, topic: str, listener: Listener, *, echoed: bool = False) -> None:
+    def listen(
+        self, topic: str, listener: Listener, *, echoed: bool = False, per_second: int = MAX_PER_SECOND
+    ) -> None:
         """Before connecting. An `echoed` topic is one we publish too: MQTT 3.1.1 sends it all back."""
         self._listeners.setdefault(topic, []).append(listener)
+        self._limits[topic] = per_second
         if echoed:
             self._echoed.add(topic)
 
@@ -45,14 +50,14 @@ class Inbox:
         if self._loop.now() - self._second >= 1:
             self._next_second()
         self._counts[topic] = count = self._counts.get(topic, 0) + 1
-        if count <= MAX_PER_SECOND:
+        if count <= (limit := self._limits[topic]):
             self._hand_over(topic, payload, retained)
             return
         self._held[topic] = payload, retained
-        if count == MAX_PER_SECOND + 1:
+        if count == limit + 1:
             self._release.start(self._second + 1 - self._loop.now())
             if topic not in self._echoed:
-                log.warning("%s: over %d messages a second, so some are skipped.", topic, MAX_PER_SECOND)
+                log.warning("%s: over %d messages a second, so some are skipped.", topic, limit)
 
     def clear(self) -> None:
         self._held.clear()

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from occedge.core.channels import CHANNELS, channel_named
 from occedge.errors import ConfigError, did_you_mean
@@ -50,6 +51,10 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     calibrated: bool | None = None
     extra: bool = False
 
+    def __post_init__(self) -> None:
+        if (usual := self.channel.strip().lower()) in CHANNELS:
+            force_setattr(self, "channel", usual)  # "CO2" is co2, even with extra = true
+
     @property
     def reports_changes(self) -> bool:
         if self.on_change is None:
@@ -59,7 +64,11 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     @property
     def inverted(self) -> bool:
         """Zigbee2MQTT's `contact` is true when shut, and our 1 is open."""
-        return self.field == "contact" if self.invert is None else self.invert
+        if self.invert is not None:
+            return self.invert
+        if self.field:
+            return self.field == "contact"
+        return "zigbee2mqtt" in self.topic.lower() and self.topic.endswith("/contact")
 
     @property
     def uncalibrated(self) -> bool:

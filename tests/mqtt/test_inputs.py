@@ -102,6 +102,18 @@ def test_a_flood_is_thinned_and_its_last_word_counts():
     assert taken == [b"ON"] * MAX_PER_SECOND + [b"OFF"]
 
 
+def test_a_burst_of_commands_is_not_thinned_like_one_of_readings(threaded):
+    daemon, taken = threaded(LAB), []
+
+    def burst():
+        daemon.node.subscribe("ask", lambda payload, _: taken.append(payload))
+        for number in range(60):
+            daemon.node.link.inbox.receive("occedge/lab/ask", b"%d" % number, False)
+
+    daemon.call(burst)
+    assert len(taken) == 60
+
+
 def test_each_of_several_rooms_has_its_own_connection_and_history(broker, threaded):
     heard = broker.subscribe()
     both = LAB.replace("[room]", "[[room]]")
@@ -171,7 +183,7 @@ def test_any_payload_gives_a_finite_number_nothing_or_a_known_error(payload, fie
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
-        ({"channel": "CO2"}, 'Did you mean "co2"'),
+        ({"channel": "c02"}, 'Did you mean "co2"'),
         ({"topic": "esp/#"}, "wildcard"),
         ({"channel": "motion", "scale": 2}, "invert = true"),
         ({"channel": "=cmd()", "extra": True}, "cannot name a quantity"),

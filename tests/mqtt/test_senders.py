@@ -1,0 +1,128 @@
+"""Inputs set up with a topic alone, from ESPHome and Zigbee2MQTT at their own default settings."""
+
+import pytest
+
+from occedge.mqtt.payloads import read_input
+from occedge.mqtt.senders import Pauses, sender_of
+from occedge.mqtt.settings import InputSettings
+from tests.support.broker import wait_until
+from tests.support.daemon import HISTORY, STATE, reading, seq
+
+ESP_PIR, ESP_CO2, ESP_STATUS = "lab/binary_sensor/pir/state", "lab/sensor/co2/state", "lab/status"
+PIR, AIR, BRIDGE = "zigbee2mqtt/pir", "zigbee2mqtt/air", "zigbee2mqtt/bridge/state"
+ONLINE, OFFLINE = {"state": "online"}, {"state": "offline"}
+ESPHOME = f"""
+[room]
+name = "lab"
+input = [{{channel = "motion", topic = "{ESP_PIR}"}}, {{channel = "co2", topic = "{ESP_CO2}"}}]
+"""
+ZIGBEE = f"""
+[room]
+name = "lab"
+input = [
+    {{channel = "motion", topic = "{PIR}", field = "occupancy"}},
+    {{channel = "co2", topic = "{AIR}", field = "co2"}},
+]
+"""
+
+
+def then(heard, channel, value, *messages):
+    """The first state with this reading after the messages have been sent."""
+    mark = len(heard.messages)
+    for topic, payload in messages:
+        heard.publish(topic, payload)
+    return heard.wait_for(STATE, reading(channel, value), after=mark)
+
+
+def test_an_esphome_node_is_believed_for_as_long_as_it_is_online(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    heard.publish(ESP_PIR, "OFF", retain=True)
+    heard.publish(ESP_STATUS, "online", retain=True)
+    daemon = threaded(ESPHOME)
+    heard.wait_for(STATE, reading("motion", 0))
+    daemon.skip(60 * 3600)  # a still weekend
+    daemon.minutes()
+    assert heard.wait_for(HISTORY, seq(2))["readings"]["motion"] == 0
+    assert then(heard, "motion", None, (ESP_STATUS, "offline"))["occupied"] is None
+
+
+def test_the_measurement_of_an_esphome_node_outlasts_its_sleep(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    daemon = threaded(ESPHOME)
+    then(heard, "co2", 700, (ESP_CO2, "700"))
+    heard.publish(ESP_STATUS, "offline")
+    wait_until(lambda: "offline" in daemon.node.sources["motion"]())
+    daemon.minutes(2)
+    assert heard.wait_for(HISTORY, seq(2))["readings"]["co2"] == 700
+
+
+def test_a_room_is_not_left_vacant_by_the_death_of_zigbee2mqtt(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    heard.publish(f"{PIR}/availability", ONLINE, retain=True)
+    heard.publish(BRIDGE, ONLINE, retain=True)
+    threaded(ZIGBEE)
+    assert then(heard, "motion", 0, (PIR, {"occupancy": False}))["occupied"] is False
+    state = then(heard, "motion", None, (BRIDGE, OFFLINE))
+    assert (state["occupied"], state["sensors"]["motion"]) == (None, "Zigbee2MQTT is offline")
+
+
+def test_what_a_dead_zigbee2mqtt_left_on_the_broker_is_ignored(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    for topic, payload in ((PIR, {"occupancy": True}), (f"{PIR}/availability", ONLINE), (BRIDGE, OFFLINE)):
+        heard.publish(topic, payload, retain=True)
+    threaded(ZIGBEE).minutes()
+    assert heard.wait_for(HISTORY)["occupied"] is None
+
+
+def test_the_cache_that_zigbee2mqtt_sends_as_it_starts_is_not_news(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    threaded(ZIGBEE)
+    cached = (BRIDGE, ONLINE), (PIR, {"occupancy": True}), (AIR, {"co2": 1500})
+    state = then(heard, "co2", 450, *cached, (AIR, {"co2": 450}))
+    assert state["readings"]["motion"] is None
+    then(heard, "motion", 0, (PIR, {"occupancy": False}))
+    then(heard, "motion", 1, (BRIDGE, OFFLINE), (BRIDGE, ONLINE), (PIR, {"occupancy": True}))  # a change is
+
+
+def test_a_zigbee_value_holds_through_the_pauses_that_its_sensor_is_known_to_make(broker, threaded):
+    heard = broker.subscribe("occedge/#")
+    daemon = threaded(ZIGBEE)
+
+    def co2_after(minutes):
+        daemon.skip(60 * minutes)
+        daemon.minutes()
+        return daemon.node.latest.readings.get("co2")
+
+    for ppm in (500, 510):
+        then(heard, "co2", ppm, (AIR, {"co2": ppm}))
+        assert co2_after(58) is None
+    then(heard, "co2", 520, (AIR, {"co2": 520}))
+    assert co2_after(58) == 520
+    assert co2_after(15) is None
+
+
+def test_a_sensor_that_chatters_is_missed_within_minutes_even_after_an_outage():
+    pauses = Pauses()
+    assert {pauses.heard(at) for at in (*range(0, 600, 3), *range(3000, 3600, 3))} == {180}
+    assert pauses.heard(7000) > 3600
+    assert [pauses.heard(at) for at in range(7003, 100_000, 30)][-1] == 180
+
+
+@pytest.mark.parametrize(
+    ("topic", "more", "availability", "bridge"),
+    [
+        ("my/zigbee2mqtt_2/a/b", {"field": "x"}, "my/zigbee2mqtt_2/a/b/availability", "my/zigbee2mqtt_2"),
+        ("zigbee2mqtt/pir/occupancy", {}, "zigbee2mqtt/pir/availability", "zigbee2mqtt"),
+        ("z/pir", {"field": "x", "availability_topic": "z/pir/availability"}, "z/pir/availability", "z"),
+        (ESP_PIR, {"availability_topic": "mine"}, "mine", None),
+        ("tele/pir/SENSOR", {"field": "x"}, None, None),
+    ],
+)
+def test_where_a_device_says_that_it_is_online(topic, more, availability, bridge):
+    sender = sender_of(InputSettings(channel="motion", topic=topic, **more))
+    assert sender == (availability, bridge and f"{bridge}/bridge/state")
+
+
+def test_a_zigbee_contact_on_a_topic_of_its_own_is_shut_when_true():
+    assert read_input(b"true", InputSettings(channel="window", topic="zigbee2mqtt/window/contact")) == 0
+    assert read_input(b"open", InputSettings(channel="window", topic="shed/window/contact")) == 1
