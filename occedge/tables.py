@@ -10,6 +10,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Struct
@@ -98,7 +99,7 @@ class _Reader:
         for written, value in given.items():
             key = _fold(written)
             if key not in known:
-                raise ConfigError(f'{place} has no setting "{written}". {self._remedy(key, known)}')
+                raise ConfigError(f'{place} has no setting "{written}". {self._remedy(key, value, known)}')
             field = known[key]
             if field.name in values:
                 raise ConfigError(f'{place} sets "{key}" twice, spelt in two ways. Remove one.')
@@ -142,6 +143,10 @@ class _Reader:
             value = words[_fold(value)]
         elif isinstance(kind, kinds.StrType) and type(value) is int:
             value = str(value)  # a room called 101
+        elif key == "name" and isinstance(value, str):
+            value = normalize("NFC", value)  # two spellings of "ü" look alike, but make different topics
+        elif isinstance(kind, kinds.IntType) and re.fullmatch(r"(?i)0x[0-9a-f]+", str(value)):
+            value = int(value, 16)  # an address in quotes
         try:
             checked = msgspec.convert(value, field.type, strict=False)
             if isinstance(checked, float) and not math.isfinite(checked):
@@ -156,22 +161,29 @@ class _Reader:
             raise ConfigError(f'"{key}" in {place} must be {wanted}{actual}.') from None
         return checked
 
-    def _remedy(self, key: str, known: dict[str, FieldInfo]) -> str:
+    def _remedy(self, key: str, value: Any, known: dict[str, FieldInfo]) -> str:
         """A setting added at the end of a file lands in the last table, so look for it in the others too."""
-        homes = [remedy for name, remedy in _homes(self._schema, "", "") if name == key]
+        if f"{key}_file" in known:  # renamed as it stands, a secret would be shown as a path
+            return f'Keep it in a file of its own, and name that file in "{key}_file".'
+        homes = [
+            remedy
+            for name, takes_table, remedy in _homes(self._schema, "", "")
+            if name == key and (takes_table or not isinstance(value, dict))
+        ]
         return " ".join(homes) if len(homes) == 1 else did_you_mean(key, known)
 
 
-def _homes(schema: type[Struct], path: str, heading: str) -> Iterator[tuple[str, str]]:
-    """Every name in the schema, with how to put it where it belongs."""
+def _homes(schema: type[Struct], path: str, heading: str) -> Iterator[tuple[str, bool, str]]:
+    """Every name in the schema, whether it can be a table, and how to put it where it belongs."""
     for field in fields(schema):
         key = field.encode_name
         if nested := _nested(field):
             inner = _heading(_join(path, key), field)
-            yield key, f"Did you mean the table {inner}?"
+            yield key, True, f"Did you mean the table {inner}?"
             yield from _homes(nested, _join(path, key), inner)
         else:
-            yield key, f"Move it under {heading}." if heading else "Move it above the first table."
+            remedy = f"Move it under {heading}." if heading else "Move it above the first table."
+            yield key, "dict[" in str(field.type), remedy
 
 
 def _fold(name: str) -> str:

@@ -1,5 +1,6 @@
 """`occedge run`"""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -71,6 +72,8 @@ def command(
     # Until the daemon takes the signals over, there is nothing to tidy up or to reload.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # As under the unit: the group runs `label` on the same files, and others may not see when people are in.
+    os.umask(0o007)
 
     from occedge.config.load import load_config
     from occedge.daemon.logs import log_to_stderr

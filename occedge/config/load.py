@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -110,6 +111,7 @@ def _check_rooms(rooms: tuple[RoomSettings, ...]) -> None:
 def _chosen(rooms: tuple[RoomSettings, ...], name: str | None) -> tuple[RoomSettings, ...]:
     if name is None:
         return rooms
+    name = normalize("NFC", name)
     with _at("--room"):
         check_room_name(name)
         # In another letter case it is still that room, not a new one with topics of its own.

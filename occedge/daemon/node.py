@@ -14,10 +14,11 @@ from occedge.daemon.archive import Archive
 from occedge.daemon.identity import node_id
 from occedge.daemon.service import Feed, Service
 from occedge.daemon.state import state_of
-from occedge.mqtt.inbox import Listener
+from occedge.mqtt.inbox import MAX_COMMANDS_PER_SECOND, Listener
 from occedge.mqtt.loop import Loop, Timer
 from occedge.mqtt.presence import EXPIRY_S, Presence
 from occedge.mqtt.settings import room_topic
+from occedge.sensors.catalog import STARTING
 from occedge.store.layout import Origin, history_path
 from occedge.store.schema import RoomFacts
 
@@ -50,6 +51,7 @@ class Node:
         self.latest: Estimate | None = None
         self._health: dict[str, str] = {}
         self._logged: dict[str, str] = {}
+        self._at_fault: set[str] = set()
         self._prompted = -inf
         self._prompt = Timer(loop, self.publish_present)
 
@@ -62,7 +64,7 @@ class Node:
         )
 
     def subscribe(self, leaf: str, listener: Listener) -> None:
-        self.link.inbox.listen(room_topic(self.name, leaf), listener)
+        self.link.inbox.listen(room_topic(self.name, leaf), listener, per_second=MAX_COMMANDS_PER_SECOND)
 
     def publish(self, leaf: str, message: object, *, expiry_s: int = EXPIRY_S) -> None:
         """Publish JSON about the present under the room's topics. Renew it before it expires."""
@@ -128,15 +130,24 @@ class Node:
     def _state(self, estimate: Estimate, *, final: bool) -> bytes:
         self.latest = estimate
         self._health = health = self._health_at(estimate.at)
-        for name, now in health.items():
-            if now not in (OK, self._logged.get(name)):
-                log.warning("%s: %s", f"{self.name}, {name}", now)
-        self._logged = health
+        self._log_changes(health)
         state = state_of(estimate, self.room, self.facts)
         for service in self.services:
             service.estimated(estimate, final=final)
             state |= service.fields()
         return msgspec.json.encode(state | {"sensors": health, "problems": self.problems, "node": self.id})
+
+    def _log_changes(self, health: dict[str, str]) -> None:
+        for name, now in health.items():
+            if now in (STARTING, self._logged.get(name)):
+                continue
+            self._logged[name] = now
+            if now != OK:
+                self._at_fault.add(name)
+                log.warning("%s: %s", f"{self.name}, {name}", now)
+            elif name in self._at_fault:
+                self._at_fault.remove(name)
+                log.info("%s: it works again.", f"{self.name}, {name}")
 
     def _health_at(self, at: float) -> dict[str, str]:
         health = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import monotonic
 
 from occedge.errors import SensorError
-from occedge.sensors.catalog import SensorInfo
+from occedge.sensors.catalog import STARTING, SensorInfo
 from occedge.sensors.connection import Connection
 from occedge.sensors.driver import Missing, Values
 
@@ -14,7 +14,6 @@ FIRST_BACKOFF_S = 2.0
 LONGEST_BACKOFF_S = 60.0
 MOST_STUCK_THREADS = 3
 MOST_REPEATS = 20
-STARTING = "no reading yet"
 HUNG = "a read did not return. Check its wiring; if this lasts, turn the power off and on."
 FROZEN = "it repeats one measurement exactly. Turn its power off and on."
 

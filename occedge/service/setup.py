@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,11 +55,8 @@ class Interview:
                 check_sensors([*sensors, sensor])
             except ConfigError:
                 continue  # it is one of those named
-            if not self.asks:
-                click.echo(f"Found {sensor.type}: {place}.", err=True)
-            elif not click.confirm(f"Found {sensor.type}: {place}. Use it?", default=True, err=True):
-                continue
-            sensors.append(sensor)
+            if self._wanted(sensor, f"Found {sensor.type}: {place}."):
+                sensors.append(sensor)
         if self.asks and not named:
             others = ", ".join(kind for kind, chip in CHIPS.items() if chip.needs)
             click.echo(f"These sensors cannot be detected: {others}.", err=True)
@@ -68,6 +64,16 @@ class Interview:
             while sensor_to_add := self.settle(None, question, "", lambda word: self._wired(word, sensors)):
                 sensors.append(sensor_to_add)
         return sensors
+
+    def _wanted(self, sensor: SensorSettings, found: str) -> bool:
+        """A microphone, which may be a webcam's or a headset's, is used only if someone says so."""
+        listens = sensor.type == "microphone"
+        if self.asks:
+            note = " Only its loudness is kept, never the sound." if listens else ""
+            return click.confirm(f"{found}{note} Use it?", default=not listens, err=True)
+        note = f' It stays off; to use it, add --sensor "microphone device={sensor.device}".'
+        click.echo(found + (note if listens else ""), err=True)
+        return not listens
 
     def _wired(self, word: str, others: Sequence[SensorSettings]) -> SensorSettings | None:
         if not word:
@@ -101,9 +107,6 @@ def table_from_flag(flag: str, text: str, first: str, schema: type[S]) -> S:
         if not equals:
             raise wrong
         table[key] = value
-        if key == "address":
-            with suppress(ValueError):
-                table[key] = int(value, 0)
     return read_tables(table, schema, Path.cwd(), place=flag)
 
 

@@ -48,7 +48,8 @@ def commented(config: Config) -> str:
         _line("kind", room.kind, '"workplace" or "home": the routine it starts from'),
         _line("timezone", room.timezone, "the system's, if not set", "Europe/Berlin"),
         _line("volume_m3", room.volume_m3, "length x width x height; the head count needs it", 45),
-        _line("hold_s", None, "stay occupied this long after motion, for switching lights", 300),
+        _line("capacity", room.capacity, "seats; the board and the report show how full it is", 8),
+        _line("hold_s", None, "stay occupied this much longer, for switching lights", 300),
     ]
     lines += [f"\n[[room.sensor]]\n{_table(sensor)}" for sensor in room.sensors]
     lines += [f"\n[[room.input]]\n{_table(each)}" for each in room.inputs]

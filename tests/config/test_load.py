@@ -128,6 +128,8 @@ def test_a_file_saved_another_way_means_the_same(saved, text, encoding):
     ("old", "new", "says"),
     [
         ("volume_m3", "volume", '[room] has no setting "volume". Did you mean "volume_m3"?'),
+        ("[broker]", "[mqtt]", "Choose from version, state_dir, broker"),
+        ('username = "pi"', 'password = "hunter2"', 'name that file in "password_file"'),
         ("[broker]", "[brokr]", 'Did you mean "broker"?'),
         ("[[room.sensor]]", "[[sensor]]", "Did you mean the table [[room.sensor]]?"),
         (
@@ -212,6 +214,13 @@ def test_any_text_is_read_or_refused_by_name(text):
         assert parse_config(text, Path("a.toml")).version == 1
     except ConfigError as error:
         assert str(error).startswith("a.toml: ")
+
+
+def test_names_channels_and_addresses_mean_the_same_however_they_are_typed(saved):
+    text = '[room]\nname = "{}"\ninput.channel = "{}"\ninput.topic = "a"\n'
+    text += 'sensor.type = "scd30"\nsensor.address = {}'
+    plain = load_config(saved(text.format("B\u00fcro", "co2", "0x61")))
+    assert load_config(saved(text.format("Bu\u0308ro", "CO2", '"0x61"')), room="Bu\u0308ro") == plain
 
 
 def test_the_manuals_examples_are_valid():

@@ -9,6 +9,7 @@ from occedge.daemon import live, rooms
 from occedge.daemon.logs import MOST_PER_HOUR, RateLimit
 from occedge.daemon.service import Service
 from occedge.mqtt.discovery import Entity
+from occedge.sensors.catalog import STARTING
 from tests.support.broker import wait_until
 from tests.support.daemon import HISTORY, LAB, OCCUPANCY, STATE, reading, seq
 from tests.support.hardware import wired
@@ -145,3 +146,12 @@ def test_a_sensor_that_is_absent_from_the_start_is_logged_once(rig, threaded, ca
     wait_until(lambda: "lab, bh1750" in caplog.text)
     daemon.minutes(3)
     assert caplog.text.count("lab, bh1750") == 1
+
+
+def test_a_sensor_that_is_warming_up_after_a_fault_is_no_new_fault(threaded, caplog):
+    daemon = threaded(LAB)
+    for fault in ("it does not answer", STARTING, None, None):
+        daemon.node.sources["scd30"] = lambda fault=fault: fault
+        daemon.minutes()
+    said = [message for message in caplog.messages if "scd30" in message]
+    assert said == ["lab, scd30: it does not answer", "lab, scd30: it works again."]

@@ -43,6 +43,22 @@ def test_a_simulated_morning_is_published_as_documented(broker, run):
     assert daemon.log.splitlines() == [f"lab: connected to {broker.url} with MQTT 5."]
 
 
+def test_the_schema_knows_the_fields_that_only_some_rooms_have(broker, run, tmp_path):
+    (tmp_path / "empty.ics").write_text("BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR\n")
+    (tmp_path / "lab.toml").write_text('[room]\ncapacity = 6\ncalendar.ics_file = "empty.ics"\n')
+    heard = broker.subscribe(STATE)
+    run("--config", tmp_path / "lab.toml", "--simulate", "--speed", 600, "--room", "lab")
+    state = heard.wait_for(STATE, lambda state: state["booking"])
+    assert state["capacity"] == 6
+    for each in (state, heard.json(STATE)[0]):
+        jsonschema.validate(each, SCHEMA | {"additionalProperties": False})
+
+
+def test_the_group_may_write_a_rooms_files_and_nobody_else_may_see_them(run, tmp_path):
+    assert run(*SIMULATE, "--room", "lab", "--minutes", 1).wait() == 0
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "state").rglob("*")} == {0o770, 0o660}
+
+
 def test_a_simulation_cannot_switch_real_lights_or_litter_home_assistant(broker, run):
     heard = broker.subscribe()
     assert run(*SIMULATE, "--minutes", 2).wait() == 0

@@ -70,6 +70,16 @@ def test_a_script_is_asked_nothing_and_its_sensors_replace_those_found(pi, path)
     assert "hunter2" not in said + path.read_text()
 
 
+@pytest.mark.parametrize(
+    ("flags", "answers", "used"), [(["--yes"], [], 0), ([], [""] * 8, 0), ([], [*[""] * 6, "y", ""], 1)]
+)
+def test_a_microphone_is_used_only_if_someone_says_so(path, monkeypatch, flags, answers, used):
+    webcam = SensorSettings(type="microphone", device="plughw:CARD=Webcam,DEV=0")
+    monkeypatch.setattr("occedge.sensors.probe.probe", lambda: [webcam])
+    assert "Found microphone" in init(path, *flags, answers=answers)
+    assert len(load_config(path).rooms[0].sensors) == used
+
+
 def test_every_example_in_the_file_works_when_uncommented(path):
     init(path, "--yes", "--no-probe", "--broker", "mqtts://hub")
     path.write_text(re.sub(r"(?m)^# (?=\[\[|\w+ = )", "", path.read_text()))
