@@ -1,17 +1,14 @@
 """The process that fetches and expands one calendar, within limits, and then ends."""
 
 import hashlib
-import os
 import resource
 import signal
-import sys
 from contextlib import suppress
-
-import msgspec
 
 from occedge.bookings.calendar import MEMORY_BYTES, WALL_S, Answer, Request
 from occedge.bookings.fetch import fetch, url_in
 from occedge.bookings.sieve import sieve
+from occedge.child import serve
 from occedge.errors import InputError, OccedgeError
 from occedge.zones import zone_named
 
@@ -35,22 +32,19 @@ def answer(request: Request) -> Answer:
     return Answer(intervals=expand(text, request.start, request.end, zone_named(request.zone)), digest=digest)
 
 
-def main() -> None:
-    request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
-    os.nice(10)
+def answer_within_limits(request: Request) -> Answer:
     limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: request.cpu_s, resource.RLIMIT_DATA: MEMORY_BYTES}
     for which, limit in limits.items():
         with suppress(ValueError):  # a stricter limit is already in force
             resource.setrlimit(which, (limit, resource.getrlimit(which)[1]))
 
     try:
-        result = answer(request)
+        return answer(request)
     except OccedgeError as error:
-        result = Answer(error=str(error))
+        return Answer(error=str(error))
     except MemoryError:
-        result = Answer(error="The calendar needs too much memory. Remove its oldest events.")
-    sys.stdout.buffer.write(msgspec.json.encode(result))
+        return Answer(error="The calendar needs too much memory. Remove its oldest events.")
 
 
 if __name__ == "__main__":
-    main()
+    serve(Request, answer_within_limits, niceness=10)  # ahead of other children, since a download is timed

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from occedge.commands import _options
+from occedge.commands import _history, _options
 
 if TYPE_CHECKING:
     from occedge.store.layout import Origin
@@ -18,11 +18,7 @@ if TYPE_CHECKING:
 @_options.state_dir
 @click.option("--since", metavar="TIME", help='Where to begin: 2026-03-02, "2026-03-02 08:00", or 7d ago.')
 @click.option("--until", metavar="TIME", help="Where to end. A date alone means the start of that day.")
-@click.option(
-    "--origin",
-    type=click.Choice(["live", "simulated", "emulated", "replayed"]),
-    help="Which of the room's histories.  [default: the first of these that it has]",
-)
+@_history.origin
 @click.option("--estimates", is_flag=True, help="Add what the daemon answered at the time.")
 @click.option("--out", type=_options.FILE, help="A file to write, in place of standard output.")
 def command(
@@ -35,30 +31,19 @@ def command(
     estimates: bool,
     out: Path | None,
 ) -> None:
-    """Write a room's history as a recording (CSV).
+    """Write a room's history as a recording (CSV), with its labels.
 
     Times are in the room's zone. It is safe beside the running daemon.
     """
-    from occedge.config.load import load_config
     from occedge.daemon.moments import parse_moment
     from occedge.recording.progress import progress
     from occedge.store.export import Export
-    from occedge.store.history import find_history, room_facts
+    from occedge.store.history import room_facts
     from occedge.zones import zone_named
 
-    if config or not state_dir:
-        settings = load_config(config, state_dir=state_dir)
-        state_dir = Path(settings.state_dir or "")
-        if (
-            config
-            and room is None
-            and len(settings.rooms) == 1
-            and (state_dir / settings.rooms[0].name).is_dir()
-        ):
-            room = settings.rooms[0].name
-    path = find_history(state_dir, room, origin)
-    if out and out.resolve().is_relative_to(path.parent.resolve()):
-        raise click.UsageError(f"--out must lie outside {path.parent}, which holds the history itself.")
+    path = _history.locate(config, room, state_dir, origin)
+    if out:
+        _history.refuse_inside("--out", out, path)
     facts = room_facts(path)
     zone = zone_named(facts.zone)
     start = parse_moment("--since", since, zone) if since else None

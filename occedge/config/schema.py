@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from occedge.bookings.settings import CalendarSettings
 from occedge.forecast.settings import ForecastSettings
+from occedge.labels.settings import LearningSettings
 from occedge.mqtt.settings import BrokerSettings, HomeAssistantSettings, InputSettings
 from occedge.sensors.settings import SensorSettings
 
@@ -27,6 +28,10 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     inputs: tuple[InputSettings, ...] = field(default=(), name="input")
     calendar: CalendarSettings | None = None
     forecast: ForecastSettings = ForecastSettings()
+    learning: LearningSettings = LearningSettings()
+
+    def __post_init__(self) -> None:
+        self.learning.check_teacher(self.inputs)
 
 
 class HistorySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

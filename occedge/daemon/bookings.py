@@ -72,6 +72,7 @@ class Bookings(Service):
         coming = (each for each in self.intervals if each[0] > at and calendar == "ok")
         next_start, next_end = next(coming, (None, None))
         times = {"start": start, "end": end, "next_start": next_start, "next_end": next_end}
+        times["valid_until"] = at + EXPIRY_S  # MQTT 3.1.1 has no expiry
         message = {"time": self._spell(at), "state": self._verdict.state}
         message |= {name: self._spell(moment) for name, moment in times.items()}
         self.node.publish("booking", message | {"calendar": calendar})

@@ -1,4 +1,4 @@
-"""Publishes on `forecast`: each half-hour, and when people come or go or the bookings change."""
+"""Publishes on `forecast`: anew each half-hour and when people or bookings change, and renewed in between."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from occedge.child import Child, ChildError
 from occedge.core.estimate import Estimate
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
@@ -17,17 +18,19 @@ from occedge.forecast.message import message_of
 from occedge.forecast.model import Forecaster
 from occedge.forecast.outlook import RuleTexts, look_ahead, present_slot
 from occedge.forecast.settings import ForecastSettings
-from occedge.forecast.slots import PER_DAY, SLOT_S, Diary, locate
+from occedge.forecast.slots import PER_DAY, Diary, locate
 from occedge.forecast.stored import chosen, is_booked
 from occedge.mqtt.discovery import Entity
-from occedge.mqtt.loop import Timer
+from occedge.mqtt.loop import Action, Timer
+from occedge.mqtt.presence import EXPIRY_S
 
 if TYPE_CHECKING:
     from occedge.daemon.bookings import Bookings
 
-EXPIRY_S = SLOT_S + 300
+RENEW_S = 30.0  # at the first minute's end after this, well within the expiry
 GAP_S = 0.2  # between forecasts, when a simulation makes half-hours pass faster than that
 ERRAND_GAP_S = 600.0
+ERRAND = Child("occedge.forecast.child", errand.Answer, timeout_s=600)
 _FADES = {"expire_after": EXPIRY_S}
 
 ENTITIES = (
@@ -65,6 +68,7 @@ class Forecast(Service):
         self._rules: RuleTexts = {}
         self._learned: tuple[int, Forecaster] | None = None
         """A forecaster, and the day that it is for."""
+        self._message: dict[str, object] | None = None
         self._news: object = None
         self._booked: bool | None = None
         self._recall_until: float | None = None
@@ -72,6 +76,7 @@ class Forecast(Service):
         self._asked_at = self._published_at = -inf
         self._ready = self._asking = self._stopped = False
         self._soon = Timer(node.loop, self._update)
+        self._renewal = Timer(node.loop, self._send)
 
     def start(self) -> None:
         node = self.node
@@ -96,6 +101,8 @@ class Forecast(Service):
             if news != self._news:
                 self._news = news
                 self.republish()
+            elif not self._soon.running and self.node.loop.now() - self._published_at >= RENEW_S:
+                self._renewal.start(0)
 
     def entities(self) -> Iterable[Entity]:
         return ENTITIES
@@ -109,6 +116,7 @@ class Forecast(Service):
         if self._soon.running:  # the last minutes of a replay
             self._soon.cancel()
             self._publish()
+        self._renewal.cancel()
         self._stopped = True
 
     def _intervals(self) -> list[tuple[float, float]] | None:
@@ -131,8 +139,14 @@ class Forecast(Service):
             forecaster = Forecaster(node.room.kind, self._days_off, self._settings.extras)
             self._learned = today, forecaster.learn_from(diary, today)
         outlook = look_ahead(self._learned[1], diary, now, bookings=self._intervals(), rules=self._rules)
-        node.publish("forecast", message_of(outlook, self._spell), expiry_s=EXPIRY_S)
-        self._published_at = node.loop.now()
+        self._message = message_of(outlook, self._spell)
+        self._send()
+
+    def _send(self) -> None:
+        """It expires with the state. MQTT 3.1.1 has no expiry, and there `valid_until` tells."""
+        if self._message and (latest := self.node.latest):
+            self.node.publish("forecast", self._message | {"valid_until": self._spell(latest.at + EXPIRY_S)})
+            self._published_at = self.node.loop.now()
 
     def _ask(self, key: int) -> None:
         loop, settings, today = self.node.loop, self._settings, key // PER_DAY
@@ -152,8 +166,13 @@ class Forecast(Service):
             extras=settings.extras,
             holidays=settings.holidays,
         )
-        encoded = msgspec.json.encode(wanted)
-        loop.in_thread(lambda: partial(self._take, errand.run(encoded)))
+        loop.in_thread(partial(self._run, msgspec.json.encode(wanted)))
+
+    def _run(self, wanted: bytes) -> Action:
+        try:
+            return partial(self._take, ERRAND.ask(wanted))
+        except ChildError as error:
+            return partial(self._take, str(error))
 
     def _take(self, answer: errand.Answer | str) -> None:
         self._asking, self._ready = False, True

@@ -1,33 +1,91 @@
-"""A room's model, loaded again on SIGHUP. A bad file never takes a working model's place."""
+"""Which model a room runs: its file, loaded again on SIGHUP, or a refit of that file.
 
+A bad file never takes a working model's place.
+"""
+
+import hashlib
 import logging
+import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from occedge.core.estimate import Model
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
-from occedge.models import load_model
+from occedge.errors import InputError
+from occedge.labels.refits import Base
+from occedge.models import DEFAULT_MODEL, load_model
+from occedge.models.fourpl import FourPL
 from occedge.mqtt.loop import Action
+from occedge.store.layout import OWN_MODELS
 
 log = logging.getLogger(__name__)
 
+DEFAULT = "default"
+
+
+class Loaded(NamedTuple):
+    model: Model
+    path: Path
+    base: Base
+
+
+def load(path: Path | None) -> Loaded:
+    """Raises InputError or OSError."""
+    model, file = load_model(path), path or DEFAULT_MODEL
+    digest = hashlib.sha256(model.to_json() if isinstance(model, FourPL) else file.read_bytes()).hexdigest()
+    return Loaded(model, file, Base(digest, path.name if path else DEFAULT))
+
+
+def chosen_file(configured: Path | None, folder: Path) -> Path | None:
+    """The configured model, else one that was put in the room's `folder`; None for the default."""
+    if configured:
+        return configured
+    found = [folder / name for name in OWN_MODELS if os.access(folder / name, os.F_OK)]
+    if len(found) > 1:
+        raise InputError(f"{folder} holds both {' and '.join(OWN_MODELS)}. Remove one.")
+    return found[0] if found else None
+
 
 class ModelFile(Service):
-    def __init__(self, node: Node, path: Path | None) -> None:
+    def __init__(self, node: Node, configured: Path | None, loaded: Loaded) -> None:
         super().__init__(node)
-        self.path = path
+        self._configured, self.loaded = configured, loaded
+        self.refit_id: int | None = None
+        self.on_load: Callable[[], None] = lambda: None
+
+    @property
+    def name(self) -> str:
+        name = self.loaded.base.name
+        return name if self.refit_id is None else f"refit {self.refit_id} of {name}"
+
+    def use_refit(self, refit_id: int | None, model: Model | None) -> None:
+        """Run a refit of the loaded model; or with None, the loaded model itself."""
+        self.refit_id, self.node.room.model = refit_id, model or self.loaded.model
+        log.info("%s: the model is now %s.", self.node.name, self.name)
+
+    def fields(self) -> dict[str, object]:
+        return {} if self.name == DEFAULT else {"model": self.name}
 
     def reload(self) -> None:
         self.node.loop.in_thread(self._load)
 
     def _load(self) -> Action:
         try:
-            return partial(self._use, load_model(self.path))
+            return partial(self._use, load(chosen_file(self._configured, self.node.history.parent)))
         except Exception as error:  # whatever a model's runtime raises, the room goes on
             return partial(self.node.set_problem, "model", f"The earlier model stays in use. {error}")
 
-    def _use(self, model: Model) -> None:
-        self.node.room.model = model
+    def _use(self, loaded: Loaded) -> None:
+        changed, self.loaded = loaded.base.digest != self.loaded.base.digest, loaded
         self.node.set_problem("model", None)
-        log.info("%s: loaded %s.", self.node.name, self.path or "the default model")
+        log.info(
+            "%s: loaded %s.",
+            self.node.name,
+            "the default model" if loaded.path == DEFAULT_MODEL else loaded.path,
+        )
+        if changed or self.refit_id is None:
+            self.refit_id, self.node.room.model = None, loaded.model
+        self.on_load()

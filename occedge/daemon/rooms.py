@@ -11,14 +11,17 @@ from msgspec.structs import replace
 from occedge.config.schema import Config, RoomSettings
 from occedge.core.estimate import Model
 from occedge.core.room import Room
+from occedge.daemon.inputs import Input
+from occedge.daemon.labels import Labels
+from occedge.daemon.learning import Learning
 from occedge.daemon.live import LiveFeed
-from occedge.daemon.model_file import ModelFile
+from occedge.daemon.model_file import Loaded, ModelFile, chosen_file, load
 from occedge.daemon.node import Node
+from occedge.daemon.teacher import TeacherInput
 from occedge.errors import ConfigError, InputError
-from occedge.models import load_model
 from occedge.mqtt.loop import Loop
 from occedge.mqtt.settings import input_names
-from occedge.store.layout import NOT_LIVE, Origin
+from occedge.store.layout import NOT_LIVE, Origin, history_path
 from occedge.zones import zone_named
 
 if TYPE_CHECKING:
@@ -61,13 +64,13 @@ def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, s
     settings = replace(
         settings, timezone=plan.timezone or settings.timezone, volume_m3=plan.volume_m3 or settings.volume_m3
     )
-    path = Path(settings.model) if settings.model else None
-    model, model_problem = _first_model(path, plan)
-    recording = plan.open_recording(settings.timezone) if plan.open_recording else None
     public = plan.origin == "live" or plan.named
     name = settings.name if public else settings.name + NOT_LIVE
+    path = Path(settings.model) if settings.model else None
+    loaded, model_problem = _first_model(path, history_path(config.state_dir or "", name, plan.origin), plan)
+    recording = plan.open_recording(settings.timezone) if plan.open_recording else None
 
-    node = Node(loop, config, _room(model, settings, plan, recording), name, plan.origin)
+    node = Node(loop, config, _room(loaded.model, settings, plan, recording), name, plan.origin)
     node.facts = replace(node.facts, capacity=settings.capacity)
     node.set_problem("model", model_problem)
     if recording:
@@ -85,7 +88,11 @@ def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, s
     else:
         node.feed = LiveFeed(node, plan.wall)
         _add_sources(node.feed, settings, plan, stack)
-    node.services += [node.feed, ModelFile(node, path)]
+    node.services += [node.feed, models := ModelFile(node, path, loaded)]
+    if not recording:  # a replay gives the same estimates every time
+        node.services.append(Learning(node, settings.learning, models))
+        if settings.learning.mqtt:
+            node.services.append(Labels(node, plan.wall))
     _add_outlook(node, settings)
     if config.home_assistant.discovery and public:
         from occedge.daemon.home_assistant import HomeAssistant
@@ -106,22 +113,23 @@ def _add_outlook(node: Node, settings: RoomSettings) -> None:
         node.services.append(Forecast(node, settings.forecast, bookings))
 
 
-def _first_model(path: Path | None, plan: Plan) -> tuple[Model, str | None]:
+def _first_model(path: Path | None, history: Path, plan: Plan) -> tuple[Loaded, str | None]:
     """Whoever typed a command can mend the file, but a service at boot is better off with the default."""
     try:
-        return load_model(path), None
+        return load(chosen_file(path, history.parent)), None
     except (InputError, OSError) as error:
         if plan.model_given or plan.origin != "live":
             raise
-        return load_model(None), f"The default model stands in. {error}"
+        return load(None), f"The default model stands in. {error}"
 
 
 def _room(model: Model, settings: RoomSettings, plan: Plan, recording: "Recording | None") -> Room:
     # A configuration that leaves the kind at its default lets the recording or the scenario say.
     kind = plan.kind or (settings.kind if settings.kind != RoomSettings().kind else None)
     volume_m3 = settings.volume_m3
+    without = [settings.learning.teacher] if settings.learning.teacher else []
     if recording:
-        room = recording.new_room(model, kind=kind, volume_m3=volume_m3)
+        room = recording.new_room(model, kind=kind, volume_m3=volume_m3, without=without)
         room.hold_s = settings.hold_s
         return room
     if plan.origin == "simulated":
@@ -130,7 +138,14 @@ def _room(model: Model, settings: RoomSettings, plan: Plan, recording: "Recordin
         scenario = SCENARIOS[plan.scenario]
         kind, volume_m3 = kind or scenario.kind, volume_m3 or scenario.volume_m3
     zone = zone_named(settings.timezone)
-    return Room(model, kind=kind or settings.kind, zone=zone, volume_m3=volume_m3, hold_s=settings.hold_s)
+    return Room(
+        model,
+        kind=kind or settings.kind,
+        zone=zone,
+        volume_m3=volume_m3,
+        hold_s=settings.hold_s,
+        without=without,
+    )
 
 
 def _add_sources(feed: LiveFeed, settings: RoomSettings, plan: Plan, stack: ExitStack) -> None:
@@ -145,12 +160,8 @@ def _add_sources(feed: LiveFeed, settings: RoomSettings, plan: Plan, stack: Exit
         if plan.origin == "emulated":
             emulate_in(stack, feed, settings.sensors, plan.scenario, plan.seed)
         node.services.append(Wired(feed, settings.sensors))
-    if settings.inputs:
-        from occedge.daemon.inputs import Input
-
-        for each, name in zip(settings.inputs, input_names(settings.inputs, node.sources), strict=True):
-            if name in node.sources:
-                raise ConfigError(
-                    f'room "{settings.name}": "{name}" names a sensor and an input. Rename one.'
-                )
-            node.services.append(Input(feed, each, name))
+    for each, name in zip(settings.inputs, input_names(settings.inputs, node.sources), strict=True):
+        if name in node.sources:
+            raise ConfigError(f'room "{settings.name}": "{name}" names a sensor and an input. Rename one.')
+        kind = TeacherInput if each.channel == settings.learning.teacher else Input
+        node.services.append(kind(feed, each, name))

@@ -3,13 +3,10 @@
 Reading weeks of history, mining rules and the holidays package would each cost the daemon time or memory.
 """
 
-import os
-import sys
 from datetime import date
 from pathlib import Path
 
-import msgspec
-
+from occedge.child import serve
 from occedge.errors import OccedgeError
 from occedge.forecast.days_off import days_off_in
 from occedge.forecast.errand import Answer, Errand
@@ -39,5 +36,4 @@ def answer(errand: Errand) -> Answer:
 
 
 if __name__ == "__main__":
-    os.nice(19)
-    sys.stdout.buffer.write(msgspec.json.encode(answer(msgspec.json.decode(sys.stdin.read(), type=Errand))))
+    serve(Errand, answer)

@@ -1,4 +1,4 @@
-"""The daemon's history as a recording. It holds readings only: its own estimates are no labels."""
+"""The daemon's history as a recording. Its labels are those it was given, never its own estimates."""
 
 from collections.abc import Iterator
 from datetime import tzinfo
@@ -8,13 +8,15 @@ from pathlib import Path
 from occedge.core.channels import CHANNELS
 from occedge.core.room import Room
 from occedge.errors import InputError
+from occedge.labels.book import LabelBook
+from occedge.labels.minutes import with_labels
 from occedge.recording.base import EARLIEST, LATEST, Recording, Row
 from occedge.store.history import read_minutes, reading, room_facts
 from occedge.zones import zone_named
 
 
 class HistoryRecording(Recording):
-    """The minutes that were stored when it was opened, so that two passes agree beside a running daemon."""
+    """The minutes and labels stored when it was opened, so that two passes agree beside a running daemon."""
 
     def __init__(self, path: Path, zone: tzinfo | None) -> None:
         facts = room_facts(path)
@@ -32,6 +34,10 @@ class HistoryRecording(Recording):
             )
         if self.start is None:
             raise InputError(f"{path}: holds no minutes yet. Let the daemon run for a minute.")
+        self.labels = [
+            each for each in LabelBook(path).all() if each.start < self.end and each.end >= self.start
+        ]
+        self.labelled = bool(self.labels)
 
     def declare_to(self, room: Room) -> None:
         for channel in sorted(self.on_change):
@@ -41,10 +47,13 @@ class HistoryRecording(Recording):
     def rows(self) -> Iterator[Row]:
         last = inf
         before: dict[str, float] = {}
-        for minute in read_minutes(self.path, self.start, self.end):
+        for minute, occupied, occupants in with_labels(
+            read_minutes(self.path, self.start, self.end), self.labels
+        ):
             if before and minute.at > last + 60:
                 yield Row(last + 60, dict.fromkeys(before))
                 before = {}
             now = minute.fresh
-            yield Row(minute.at, now if before.keys() <= now.keys() else dict.fromkeys(before) | now)
+            values = now if before.keys() <= now.keys() else dict.fromkeys(before) | now
+            yield Row(minute.at, values, occupied, occupants)
             last, before = minute.at, now

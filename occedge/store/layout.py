@@ -11,6 +11,8 @@ Origin = Literal["live", "simulated", "emulated", "replayed"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 HISTORY = "history.db"
 CHECKPOINT = "learned.json"
+LABELS = "labels.db"
+OWN_MODELS = ("model.json", "model.onnx")
 SET_ASIDE = ".damaged-"
 NOT_LIVE = "-sim"
 

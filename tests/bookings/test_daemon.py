@@ -90,6 +90,7 @@ def test_a_stale_calendar_tells_nothing_and_a_fresh_one_is_believed_again(lab, s
     daemon.minutes(30)
     stale = heard.wait_for(BOOKING, lambda message: "T08:30" in message["time"])
     assert (stale["state"], stale["calendar"]) == (None, "stale")
+    assert stale["valid_until"] == "2026-03-02T08:32:30+00:00"
     assert "no_show" not in str(heard.texts(BOOKING) + heard.texts(STATE))
     assert "HTTP 500" in wait_until(lambda: daemon.node.problems.get("calendar"))
 

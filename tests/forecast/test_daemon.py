@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from occedge.forecast import errand
+from occedge.daemon.forecast import ERRAND
 from tests.support.broker import TIMEOUT_S
 from tests.support.calendars import calendar, meeting
 from tests.support.daemon import HISTORY, LAB, STATE, reading, seq
@@ -38,7 +38,7 @@ def evenings(tmp_path, days):
 
 
 def test_a_new_room_has_a_forecast_at_once_and_a_new_one_each_half_hour(broker, start, monkeypatch):
-    monkeypatch.delattr(errand, "run")  # it needs no child process
+    monkeypatch.setattr(ERRAND, "ask", None)  # it needs no child process
     heard = broker.subscribe(FORECAST, STATE, "homeassistant/#")
     daemon = start(moment(0, 6.49))
     first = heard.wait_for(FORECAST)
@@ -54,6 +54,19 @@ def test_a_new_room_has_a_forecast_at_once_and_a_new_one_each_half_hour(broker, 
     assert broker.subscribe(FORECAST).wait_for(FORECAST)["slots"]
 
 
+def test_a_forecast_lasts_only_as_long_as_its_node_renews_it(broker, start):
+    heard = broker.subscribe(FORECAST)
+    daemon = start(moment(0, 6.1))
+    first = heard.wait_for(FORECAST)
+    daemon.minutes(2)
+    renewed = heard.wait_for(FORECAST, lambda message: message["valid_until"] == "2026-03-02T06:10:30+00:00")
+    assert (renewed["time"], renewed["slots"]) == (first["time"], first["slots"])
+    daemon.stop()
+    late = broker.subscribe(FORECAST)
+    late.wait_for(FORECAST)
+    assert late.messages[0].retain and late.messages[0].properties.MessageExpiryInterval <= 150
+
+
 def test_someone_arriving_changes_the_forecast_within_the_minute(broker, start):
     heard = broker.subscribe(FORECAST, STATE)
     daemon = start(moment(0, 22.1))
@@ -66,8 +79,8 @@ def test_someone_arriving_changes_the_forecast_within_the_minute(broker, start):
 
 def test_a_restart_recalls_the_routine_and_scoring_does_not_wait_for_it(broker, start, tmp_path, monkeypatch):
     evenings(tmp_path, 4.25)
-    go, run = threading.Event(), errand.run
-    monkeypatch.setattr(errand, "run", lambda wanted: go.wait(TIMEOUT_S) and run(wanted))
+    go, run = threading.Event(), ERRAND.ask
+    monkeypatch.setattr(ERRAND, "ask", lambda wanted: go.wait(TIMEOUT_S) and run(wanted))
     heard = broker.subscribe(FORECAST, STATE)
     daemon = start(moment(4, 6))
     daemon.minutes(1)

@@ -1,0 +1,124 @@
+"""Takes labels on `label/set`, and answers each on `label/result`."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from math import inf
+
+import msgspec
+from msgspec.structs import replace
+
+from occedge.daemon.node import Node
+from occedge.daemon.service import Service
+from occedge.errors import InputError
+from occedge.labels.book import LabelBook
+from occedge.labels.label import MOST_PEOPLE, Label
+from occedge.labels.parse import Delete, parse_payload
+from occedge.mqtt.discovery import Entity
+from occedge.mqtt.loop import Action
+from occedge.mqtt.settings import room_topic
+
+log = logging.getLogger(__name__)
+
+SET, RESULT = "label/set", "label/result"
+BURST = 60
+STEADY_GAP_S = 20.0
+_SENDS = {"command_topic": f"~/{SET}", "qos": 1}
+
+# The answer to a label clears the box and the number, so that the same one can be entered again.
+ENTITIES = (
+    Entity("label", "Label", "''", "text", topic=RESULT, options=_SENDS | {"icon": "mdi:school"}),
+    Entity(
+        "label_people", "People now", "none", "number", unit="people", topic=RESULT,
+        options=_SENDS | {"min": 0, "max": MOST_PEOPLE, "mode": "box", "icon": "mdi:account-edit"},
+    ),
+    Entity("label_empty", "Empty now", None, "button", options=_SENDS | {"payload_press": "empty"}),
+    Entity("label_occupied", "Occupied now", None, "button", options=_SENDS | {"payload_press": "occupied"}),
+    Entity("label_undo", "Undo label", None, "button", options=_SENDS | {"payload_press": "undo"}),
+    # Home Assistant refuses a state of over 255 characters.
+    Entity("label_result", "Last label", "value_json.message[:255]", topic=RESULT),
+)  # fmt: skip
+
+
+class Labels(Service):
+    """Labels go to the disk in a thread, one at a time and in order, and are answered once they are there."""
+
+    def __init__(self, node: Node, wall: Callable[[], float]) -> None:
+        super().__init__(node)
+        self._wall, self._book = wall, LabelBook(node.history)
+        self._waiting: deque[Label | Delete] = deque()
+        self._paid_until = -inf
+        """When the labels so far would have been done with at the steady rate."""
+        node.subscribe(SET, self._hear)
+
+    def entities(self) -> Iterable[Entity]:
+        return ENTITIES
+
+    def _now(self) -> float:
+        latest = self.node.latest
+        return latest.at if latest and self.node.facts.origin == "simulated" else self._wall()
+
+    def _hear(self, payload: bytes, retained: bool) -> None:
+        if retained:
+            log.warning("%s: a retained label was ignored, since its age is unknown.", self.node.name)
+            return
+        if not payload:  # this is how a retained one is cleared
+            return
+        try:
+            wish = parse_payload(payload, self._now(), self.node.room.zone)
+            self._charge()
+        except InputError as error:
+            self._refuse(str(error))
+            return
+        self._waiting.append(wish)
+        if len(self._waiting) == 1:
+            self._store_next()
+
+    def _charge(self) -> None:
+        now = self.node.loop.now()
+        if self._paid_until - now > (BURST - 1) * STEADY_GAP_S:
+            raise InputError(
+                f"Too many labels: after {BURST} at once, one is taken every {STEADY_GAP_S:g} s. "
+                "Label a stretch of time, or make the sensor a teacher."
+            )
+        if len(self._waiting) >= BURST:
+            raise InputError("The disk is not answering, so the label cannot be stored. Check the card.")
+        self._paid_until = max(self._paid_until, now) + STEADY_GAP_S
+
+    def _store_next(self) -> None:
+        self.node.loop.in_thread(partial(self._store, self._waiting[0]))
+
+    def _store(self, wish: Label | Delete) -> Action:
+        try:
+            if isinstance(wish, Label):
+                answer = partial(self._confirm, "Stored", self._book.add(replace(wish, source="mqtt")))
+            else:
+                (gone,) = self._book.undo() if wish.id is None else self._book.delete([(wish.id, wish.id)])
+                answer = partial(self._confirm, "Deleted", gone)
+        except InputError as error:
+            answer = partial(self._refuse, str(error))
+        return partial(self._stored, answer)
+
+    def _stored(self, answer: Action) -> None:
+        answer()
+        self._waiting.popleft()
+        if self._waiting:
+            self._store_next()
+
+    def _confirm(self, done: str, label: Label) -> None:
+        zone = self.node.room.zone
+        message = f"{done} label {label.id}: {label.in_words(zone)}."
+        log.info("%s: %s", f"{self.node.name}, labels", message)
+        self._answer(ok=True, message=message, label=label.fields(zone))
+
+    def _refuse(self, why: str) -> None:
+        log.warning("%s: a label was refused. %s", self.node.name, why)
+        self._answer(ok=False, message=f"Refused: {why}", label=None)
+
+    def _answer(self, **fields: object) -> None:
+        time = datetime.fromtimestamp(self._now(), self.node.room.zone).isoformat(timespec="seconds")
+        self.node.link.publish(
+            room_topic(self.node.name, RESULT), msgspec.json.encode({"time": time, **fields})
+        )

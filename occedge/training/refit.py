@@ -1,0 +1,59 @@
+"""The process that refits a running room's model to its labels, and then ends.
+
+It only reads. Whether its answer is taken up is for the daemon to settle.
+"""
+
+from pathlib import Path
+
+from occedge.child import serve
+from occedge.cli import EXTRA_MODULES
+from occedge.core.channels import DAY
+from occedge.core.estimate import Model
+from occedge.errors import InputError, OccedgeError
+from occedge.labels.errand import Answer, Errand
+from occedge.models.fourpl import parse_fourpl
+
+LEAD_IN_S = 28 * DAY
+"""The replay starts this long before the first label, so that the core knows the room and its routine."""
+
+
+def answer(errand: Errand) -> Answer:
+    try:
+        return _refit(errand)
+    except OccedgeError as error:
+        return Answer(problem=str(error))
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in EXTRA_MODULES:
+            raise
+        return Answer(lacks_extra=True)
+
+
+def _refit(errand: Errand) -> Answer:
+    # Imported only now, at the lowest priority.
+    from occedge.recording.history import HistoryRecording
+    from occedge.training.fit import refine
+
+    recording = HistoryRecording(Path(errand.history), None)
+    if not recording.labelled:
+        return Answer(summary="No label covers a minute that the history holds.")
+    recording.start = max(recording.start, min(label.start for label in recording.labels) - LEAD_IN_S)
+    recording.end = min(recording.end, max(label.end for label in recording.labels))
+    found = refine(recording, _running(errand))
+    if found.better:
+        return Answer(summary=found.summary, model=found.model.to_json())
+    return Answer(summary=f"{found.summary} The model was left as it is.")
+
+
+def _running(errand: Errand) -> Model:
+    if errand.model:
+        return parse_fourpl(errand.model)
+    from occedge.daemon.model_file import load
+
+    loaded = load(Path(errand.model_file))
+    if loaded.base.digest != errand.digest:
+        raise InputError(f"{errand.model_file} has changed since it was loaded. Reload the service.")
+    return loaded.model
+
+
+if __name__ == "__main__":
+    serve(Errand, answer)
