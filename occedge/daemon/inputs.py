@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from math import inf
 
-from occedge.core.channels import HOUR
+from occedge.core.channels import HOUR, channel_named
 from occedge.daemon.live import LiveFeed
 from occedge.daemon.service import Service
 from occedge.mqtt.loop import Timer
@@ -127,6 +127,11 @@ class Input(Service):
             return
         if value is None:
             self._lose("its device has no value")
+            return
+        channel = channel_named(settings.channel)
+        if (settings.reports_changes or self._pauses) and not channel.low <= value <= channel.high:
+            # The outlier filter would remove it, and leave the value before it to hold.
+            self._lose("its values are impossible. Check the device, and the field, scale and offset")
             return
         self._fault, self._value = None, value
         self._feed.deliver(self._name, {settings.channel: value})

@@ -101,6 +101,14 @@ def test_a_zigbee_value_holds_through_the_pauses_that_its_sensor_is_known_to_mak
     assert co2_after(15) is None
 
 
+@pytest.mark.parametrize("more", ["", ", on_change = true"])
+def test_a_sensor_that_breaks_and_sends_zeros_does_not_keep_its_last_good_value(broker, threaded, more):
+    heard = broker.subscribe("occedge/#")
+    threaded(ZIGBEE.replace('field = "co2"', f'field = "co2"{more}'))
+    then(heard, "co2", 900, (AIR, {"co2": 900}))
+    assert "impossible" in then(heard, "co2", None, (AIR, {"co2": 0}))["sensors"]["co2"]
+
+
 def test_a_sensor_that_chatters_is_missed_within_minutes_even_after_an_outage():
     pauses = Pauses()
     assert {pauses.heard(at) for at in (*range(0, 600, 3), *range(3000, 3600, 3))} == {180}
