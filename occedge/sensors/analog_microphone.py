@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Any
 
 from occedge.errors import SensorError
-from occedge.sensors.driver import Driver, Link, Values
+from occedge.sensors.driver import Driver, Link, Values, variance
 from occedge.sensors.mcp3008 import FULL_SCALE, open_channel
 from occedge.sensors.settings import SensorSettings
 
@@ -25,13 +25,12 @@ class AnalogMicrophone(Driver):
         end = monotonic() + BURST_S
         while len(counts) < FEWEST_SAMPLES or (len(counts) < MOST_SAMPLES and monotonic() < end):
             counts.append(self._adc.raw_value)
-        mean = sum(counts) / len(counts)
-        variance = sum((count - mean) ** 2 for count in counts) / len(counts)
-        if not variance or not RAIL_COUNTS < mean < FULL_SCALE - RAIL_COUNTS:
+        mean, power = sum(counts) / len(counts), variance(counts)
+        if not power or not RAIL_COUNTS < mean < FULL_SCALE - RAIL_COUNTS:
             raise SensorError(
                 "its signal is flat. Check the MCP3008's wiring, and the microphone's power and gain."
             )
-        return {"sound": 10 * log10(variance / (FULL_SCALE / 2) ** 2)}
+        return {"sound": 10 * log10(power / (FULL_SCALE / 2) ** 2)}
 
 
 def connect(settings: SensorSettings, link: Link) -> AnalogMicrophone:

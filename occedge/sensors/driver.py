@@ -1,8 +1,9 @@
 """What a driver is, and the `Link` through which it holds its hardware."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from operator import mul
 from typing import NamedTuple
 
 from occedge.errors import SensorError
@@ -19,6 +20,16 @@ class Missing(NamedTuple):
 
 
 Values = dict[str, float | Missing]
+
+
+def variance(counts: Sequence[int]) -> float:
+    """The power of a microphone's samples about their mean: exact, and far quicker than `statistics`.
+
+    >>> variance([510, 514, 510, 514])
+    4.0
+    """
+    squares: int = sum(map(mul, counts, counts))
+    return (len(counts) * squares - sum(counts) ** 2) / len(counts) ** 2
 
 
 class Link(ExitStack):

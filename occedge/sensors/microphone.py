@@ -7,7 +7,7 @@ from math import log10
 
 from occedge.errors import SensorError
 from occedge.sensors import host
-from occedge.sensors.driver import Driver, Link, SensorBusyError, Values
+from occedge.sensors.driver import Driver, Link, SensorBusyError, Values, variance
 from occedge.sensors.settings import SensorSettings
 
 # The only format that the I2S overlay accepts; a plughw device converts a USB microphone to it.
@@ -16,6 +16,7 @@ FRAME_BYTES = 8
 BLOCK_FRAMES = 2400
 SETTLING_BLOCKS = 6  # a microphone thumps as it powers up
 BLOCKS = 20
+STRIDE = 7  # skipping frames moves a sound's pitch but keeps its power, and spares the daemon numpy
 FRAMES = (SETTLING_BLOCKS + BLOCKS) * BLOCK_FRAMES
 
 
@@ -38,11 +39,19 @@ class Microphone(Driver):
 
 def level_db(frames: bytes) -> float:
     """The level of the louder channel, since an I2S microphone leaves the other silent."""
-    import numpy as np
-
-    blocks = np.frombuffer(frames, "<i4", count=2 * FRAMES).reshape(-1, BLOCK_FRAMES, 2)[SETTLING_BLOCKS:]
-    # A variance per block leaves out a drifting offset. It is taken in floats, as integer squares overflow.
-    power = max(float(blocks[:, :, side].astype(float).var(axis=1).mean()) for side in (0, 1))
+    samples = memoryview(frames)[: FRAMES * FRAME_BYTES].cast("i")
+    starts = range(2 * SETTLING_BLOCKS * BLOCK_FRAMES, 2 * FRAMES, 2 * BLOCK_FRAMES)
+    # A variance per block leaves out a drifting offset.
+    power = (
+        max(
+            sum(
+                variance(samples[start + side : start + 2 * BLOCK_FRAMES : 2 * STRIDE].tolist())
+                for start in starts
+            )
+            for side in (0, 1)
+        )
+        / BLOCKS
+    )
     if not power:
         raise SensorError("it records pure silence. Check its wiring, and unmute it in `alsamixer`.")
     return 10 * log10(power / 2.0**62)
