@@ -5,6 +5,7 @@ from contextlib import suppress
 from math import inf
 
 from occedge.core.channels import HOUR, channel_named
+from occedge.core.stream import LONGEST_STEP_S
 from occedge.daemon.live import LiveFeed
 from occedge.daemon.service import Service
 from occedge.mqtt.loop import Timer
@@ -33,7 +34,8 @@ class Input(Service):
         super().__init__(feed.node)
         self._feed, self._settings, self._name = feed, settings, name
         self._sender = sender = sender_of(settings)
-        self._fault: str | None = f"no message yet on {settings.topic}"
+        self._unheard = f"no message yet on {settings.topic}"
+        self._fault: str | None = self._unheard
         self._online: bool | None = None
         self._bridge_online: bool | None = None
         self._bridge_started = -inf
@@ -52,6 +54,9 @@ class Input(Service):
             node.link.inbox.listen(sender.availability, self._hear_availability)
         if sender.bridge:
             node.link.inbox.listen(sender.bridge, self._hear_bridge)
+
+    def start(self) -> None:
+        Timer(self.node.loop, self._doubt_topic).start(LONGEST_STEP_S)
 
     def connected(self) -> None:
         self._weigh_old()
@@ -139,6 +144,10 @@ class Input(Service):
             self._silence.start(self._pauses.heard(self.node.loop.now()))
         elif settings.reports_changes:
             self._silence.start(LONGEST_SILENCE_S)
+
+    def _doubt_topic(self) -> None:
+        if self._fault == self._unheard:
+            self._fault += ". If the device has reported, check the topic and the broker's ACL"
 
     def _fell_silent(self) -> None:
         vouched_for = self._online and (self._bridge_online or not self._sender.bridge)

@@ -89,6 +89,14 @@ def test_nonsense_and_huge_messages_change_nothing_and_say_why(broker, threaded,
     assert daemon.node.link.up and "offline" not in heard.texts("occedge/lab/availability")
 
 
+def test_a_topic_on_which_nothing_ever_comes_is_logged_once(threaded, caplog):
+    daemon = threaded(LAB)
+    daemon.minutes(2)
+    assert "esp/co2" not in caplog.text
+    daemon.minutes(20)
+    assert caplog.text.count("esp/co2. If the device has reported, check the topic") == 1
+
+
 def test_a_flood_is_thinned_and_its_last_word_counts():
     now, taken = [0.0], []
     loop = Loop(lambda: now[0])
