@@ -1,13 +1,12 @@
 """The forecast's walk-forward backtest on real rooms, and whether mined rules would improve it.
 
-    python benchmarks/forecast.py ROOMS
-    python benchmarks/forecast.py --speed
+    python -m benchmarks.forecast ROOMS
+    python -m benchmarks.forecast --speed
 
-A room's estimates come from a model fitted without its site. --speed times `occedge forecast`.
+A room's estimates come from a model fitted without its site. --speed times `occedge forecast` on simulated
+rooms.
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -15,9 +14,10 @@ from pathlib import Path
 from statistics import mean
 
 import click
-from build_models import all_examples, fit_default
-from real_rooms import PRESENCE, site_of
 
+from benchmarks.build_models import all_examples, fit_default
+from benchmarks.real_rooms import PRESENCE, site_of
+from benchmarks.rules import measure, simulated_history
 from occedge.forecast.backtest import Score, Trial, scores, trials
 from occedge.forecast.days_off import DaysOff
 from occedge.forecast.model import Forecaster
@@ -46,10 +46,6 @@ def rule_chances(made: Iterable[Trial], known: Diary) -> Iterator[float]:
             yield occupied.strength if occupied else trial.forecast
 
 
-def best_baseline(score: Score) -> float:
-    return min(score.persistence, score.time_of_week)
-
-
 def show_table(title: str, results: dict[str, list[Score]]) -> None:
     print(f"\n{title}: forecast / persistence / time of week (ratio to the better baseline)")
     for room, row in results.items():
@@ -62,11 +58,11 @@ def show_table(title: str, results: dict[str, list[Score]]) -> None:
     show_means("mean ratio", results, results)
 
 
-def show_means(title: str, results: dict[str, list[Score]], baselines: dict[str, list[Score]]) -> None:
-    means = (
-        mean(results[room][index].forecast / best_baseline(baselines[room][index]) for room in results)
-        for index in range(len(HOURS))
-    )
+def show_means(title: str, results: dict[str, list[Score]], *baselines: dict[str, list[Score]]) -> None:
+    def ratio(room: str, index: int) -> float:
+        return results[room][index].forecast / min(each[room][index].baseline for each in baselines)
+
+    means = (mean(ratio(room, index) for room in results) for index in range(len(HOURS)))
     print(f"  {title:48}", "   ".join(f"{h} h {ratio:.3f}" for h, ratio in zip(HOURS, means, strict=True)))
 
 
@@ -77,6 +73,7 @@ def accuracy(folder: Path, models: Path) -> None:
     by_labels: dict[str, list[Score]] = {}
     for title, labels in (("Given past labels", True), ("Given only estimates", False)):
         plain: dict[str, list[Score]] = {}
+        latest: dict[str, list[Score]] = {}
         mixed: dict[float, dict[str, list[Score]]] = {share: {} for share in RULE_SHARES}
         for room in ROOMS:
             recording = open_recording(folder / f"{room}.csv", zone="UTC")
@@ -84,11 +81,14 @@ def accuracy(folder: Path, models: Path) -> None:
             known, truth = Sources(recording, model).diaries(whole=True, labels=labels)
             made = list(trials(Forecaster(), known, truth, HOURS))
             plain[room] = scores(made, truth)
+            stricter = (t._replace(persistence=known.slots[t.made].last) for t in made)
+            latest[room] = scores(stricter, truth)
             pairs = list(zip(made, rule_chances(made, known), strict=True))
             for share in RULE_SHARES:
                 blend = (t._replace(forecast=t.forecast + share * (rule - t.forecast)) for t, rule in pairs)
                 mixed[share][room] = scores(blend, truth)
         show_table(title, plain)
+        show_means("mean ratio if the last moment may persist too", plain, plain, latest)
         by_labels = by_labels or plain
         if not labels:
             show_means("mean ratio to baselines that are given labels", plain, by_labels)
@@ -96,21 +96,16 @@ def accuracy(folder: Path, models: Path) -> None:
             show_means(f"mean ratio with {share:.0%} from the rules", mixed[share], plain)
 
 
-def cpu_s(*arguments: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "occedge", "forecast", "--timezone", "UTC", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def speed() -> None:
-    print("CPU seconds, on simulated minutes\n days   labels   estimates   backtest")
-    with tempfile.TemporaryDirectory() as folder:
-        for days in (36.5, 365):
+    command = (sys.executable, "-m", "occedge", "forecast", "--timezone", "UTC")
+    for days in (36.5, 365):
+        with tempfile.TemporaryDirectory() as folder:
+            history = simulated_history(Path(folder), days)
+            measure(f"{days} days of history", *command, history)
+            measure("  --backtest", *command, history, "--backtest")
             path = write_recording(Path(folder, "room.csv"), days=days)
-            costs = (cpu_s(path, *flags) for flags in ((), ("--estimates",), ("--backtest",)))
-            print(f"{days:5}", *(f"{cost:9.1f} " for cost in costs))
+            measure(f"{days} days of CSV, from labels", *command, path)
+            measure("  --estimates", *command, path, "--estimates")
 
 
 @click.command()

@@ -15,10 +15,8 @@ from pathlib import Path
 import click
 
 from occedge.sim.recording import MONDAY
-from occedge.sim.room import SimRoom
-from occedge.store.folder import Entry, Folder
-from occedge.store.history import RoomFacts
 from tests.support.calendars import calendar, meeting
+from tests.support.reports import from_monday, simulated_states, write_history
 
 TAXONOMY = """
 [classes]
@@ -46,17 +44,8 @@ def measure(what: str, *command: object, given: bytes = b"") -> bytes:
     return done.stdout
 
 
-def write_history(path: Path, days: int) -> None:
-    room, folder = SimRoom("meeting", start=MONDAY), Folder(path, days + 1, restore=lambda _: None)
-    for day in range(days):
-        entries = []
-        for at in range(int(MONDAY) + day * 86_400, int(MONDAY) + (day + 1) * 86_400, 60):
-            people, values = room.advance(at)
-            readings = {channel: round(value, 1) for channel, value in values.items()}
-            state = {"occupied": people > 0, "occupants": people, "readings": readings}
-            entries.append(Entry(at + 60, json.dumps(state).encode()))
-        folder.append(entries, RoomFacts(name="meeting"), folder.open().last_seq)
-    folder.close()
+def simulated_history(folder: Path, days: float) -> Path:
+    return write_history(folder, "room", from_monday(simulated_states("meeting", days)), origin="simulated")
 
 
 def accuracy(stays: Path, scratch: Path) -> None:
@@ -68,8 +57,8 @@ def accuracy(stays: Path, scratch: Path) -> None:
 
 
 def mining(scratch: Path) -> None:
-    for days in (36, 365):
-        write_history(path := scratch / str(days) / "history.db", days)
+    for days in (36.5, 365):
+        path = simulated_history(scratch / str(days), days)
         for flag in ("--top=2", "--predict", "--backtest"):
             measure(f"rules {flag}, {days} days of history", *RULES, path, flag)
 

@@ -6,13 +6,12 @@ nothing but times.
 """
 
 import signal
-import subprocess
-import sys
 from datetime import tzinfo
 from pathlib import Path
 
 import msgspec
 
+from occedge.child import Child, ChildError
 from occedge.errors import InputError
 
 Interval = tuple[float, float]
@@ -45,6 +44,9 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     error: str = ""
 
 
+_READER = Child("occedge.bookings.child", Answer, timeout_s=FETCH_S + WALL_S + 60, at_once=2)
+
+
 def read_bookings(source: Path | str, start: float, end: float, zone: tzinfo | str) -> list[Interval]:
     """The bookings in a file or at a URL that overlap `start` to `end`, whole and in order.
 
@@ -55,23 +57,19 @@ def read_bookings(source: Path | str, start: float, end: float, zone: tzinfo | s
 
 def ask(request: Request) -> Answer:
     """Blocks until the child has answered. Raises InputError, whose text never holds the URL."""
-    command = [sys.executable, "-P", "-m", "occedge.bookings.child"]
     try:
-        # A library's traceback could quote the URL or an event, so the child's is thrown away.
-        child = subprocess.run(
-            command, input=msgspec.json.encode(request), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-    except OSError as error:
-        raise InputError(f"The calendar's reader cannot start: {error.strerror}.") from None
-    if -child.returncode in (signal.SIGXCPU, signal.SIGALRM):
-        raise InputError(
-            "The calendar takes too long to read. Remove its oldest or most often repeated events."
-        )
-    if child.returncode:
-        raise InputError(
-            f"The calendar's reader ended with status {child.returncode}. Check the machine's free memory."
-        )
-    answer = msgspec.json.decode(child.stdout, type=Answer)
+        answer = _READER.ask(msgspec.json.encode(request))
+    except ChildError as error:
+        raise InputError(_explain(error)) from None
     if answer.error:
         raise InputError(answer.error)
     return answer
+
+
+def _explain(error: ChildError) -> str:
+    """Leaves out the last words of a child that ran, as a traceback could quote the URL or an event."""
+    if error.status is None:
+        return f"The calendar's reader did not start or finish: {error}."
+    if -error.status in (signal.SIGXCPU, signal.SIGALRM):
+        return "The calendar takes too long to read. Remove its oldest or most often repeated events."
+    return f"The calendar's reader ended with status {error.status}. Check the machine's free memory."

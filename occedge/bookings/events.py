@@ -1,7 +1,7 @@
 """From a sieved calendar to the times at which the room is booked."""
 
-from datetime import date, datetime, time, tzinfo
-from math import prod
+from datetime import UTC, date, datetime, time, tzinfo
+from math import inf, prod
 from typing import Any
 
 import icalendar
@@ -15,9 +15,9 @@ MAX_REPEATS_A_DAY = 96
 MAX_REPEATS = 1_000_000
 """Of all series together, each counted from its start, as that is how they are expanded."""
 MAX_BOOKINGS_A_DAY = 500
-LAST = 1e11
 
 _PERIODS_A_DAY = {"SECONDLY": DAY, "MINUTELY": 1440, "HOURLY": 24}
+_DAYS_CHOSEN_FROM = {"BYDAY": 7, "BYMONTHDAY": 31, "BYYEARDAY": 366}
 _NOT_BOOKED = {"STATUS": "CANCELLED", "TRANSP": "TRANSPARENT", BUSY_STATUS: "FREE"}
 _EXPORT_AGAIN = "Mend or delete it, or export the calendar again."
 
@@ -28,6 +28,7 @@ def expand(text: str, start: float, end: float, zone: tzinfo) -> list[Interval]:
         # As bytes, since the library takes a string that names a file for that file.
         calendar = icalendar.Calendar.from_ical(text.encode())
         _check(calendar, datetime.fromtimestamp(end, zone).date())
+        _include_last_days(calendar)
         span = (datetime.fromtimestamp(at, zone) for at in (start - DAY, end + DAY))
         found = {
             (_instant(event["DTSTART"].dt, zone), _instant(event["DTEND"].dt, zone))
@@ -40,8 +41,8 @@ def expand(text: str, start: float, end: float, zone: tzinfo) -> list[Interval]:
         raise InputError(
             f"The calendar has an event or zone that cannot be read ({type(error).__name__}). {_EXPORT_AGAIN}"
         ) from None
-    # Clipped to what every time zone can spell, as "until 9999" is some programs' way to say for ever.
-    bookings = sorted((max(a, 0.0), min(b, LAST)) for a, b in found if a < b and a < end and b > start)
+    # Clipped to what every time zone can spell.
+    bookings = sorted((max(a, 0.0), b) for a, b in found if a < b and a < end and b > start)
     if len(bookings) > MAX_BOOKINGS_A_DAY * max(1, (end - start) / DAY):
         raise InputError(f"The calendar has over {MAX_BOOKINGS_A_DAY} bookings a day. Use the room's own.")
     return bookings
@@ -68,7 +69,8 @@ def _check(calendar: Any, last: date) -> None:
                     f"The calendar's event of {day} repeats over {MAX_REPEATS_A_DAY} times a day. "
                     f"{_EXPORT_AGAIN}"
                 )
-            repeats += daily * max(0, (last - day).days) / _days_a_period(rule)
+            so_far = daily * max(0, (last - day).days) / _days_a_period(rule)
+            repeats += min(so_far, max(0, rule.get("COUNT", [inf])[0]) or inf)
     if repeats > MAX_REPEATS:
         raise InputError(
             f"The calendar's series have repeated over {MAX_REPEATS:,} times. End the oldest, and start anew."
@@ -77,7 +79,7 @@ def _check(calendar: Any, last: date) -> None:
 
 def _repeats_a_day(rule: Any) -> float:
     if (interval := rule.get("INTERVAL", [1])[0]) < 1:
-        return float("inf")
+        return inf
     frequency = rule["FREQ"][0]
     periods = _PERIODS_A_DAY[frequency] / interval if frequency in _PERIODS_A_DAY else 1
     return float(periods * prod(len(rule.get(part, [0])) for part in ("BYHOUR", "BYMINUTE", "BYSECOND")))
@@ -85,7 +87,19 @@ def _repeats_a_day(rule: Any) -> float:
 
 def _days_a_period(rule: Any) -> float:
     """Roughly how many days lie between the days on which a series has events."""
-    return 1 if rule["FREQ"][0] in (*_PERIODS_A_DAY, "DAILY") else 7 / len(rule.get("BYDAY", [0]))
+    if rule["FREQ"][0] in (*_PERIODS_A_DAY, "DAILY"):
+        return 1
+    return min([7, *(days / len(rule[part]) for part, days in _DAYS_CHOSEN_FROM.items() if part in rule)])
+
+
+def _include_last_days(calendar: Any) -> None:
+    """UNTIL includes its day. Where a timed series gives only a date, the library would stop at its start."""
+    for event in calendar.walk("VEVENT"):
+        begins = event["DTSTART"].dt
+        for rule in event.rrules if isinstance(begins, datetime) else ():
+            if type(until := rule.get("UNTIL", [None])[0]) is date:
+                moment = datetime.combine(until, time(23, 59, 59), begins.tzinfo)
+                rule["UNTIL"] = [moment.astimezone(UTC) if moment.tzinfo else moment]
 
 
 def _instant(moment: date, zone: tzinfo) -> float:

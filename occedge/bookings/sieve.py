@@ -23,6 +23,9 @@ _OF_ZONES = {"BEGIN", "END", "TZID", "DTSTART", "RRULE", "RDATE", "TZOFFSETFROM"
 _WANTED = {*_OF_EVENTS, *_OF_ZONES, "ATTENDEE", "X-WR-TIMEZONE", "CALSCALE"}
 _LINE = re.compile(rf"^({'|'.join(sorted(_WANTED))})[:;].*", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _DATE = re.compile(r"[:,/=](\d{8})(?!\d)")
+# "Until 9999" is some programs' way to say for ever, and overflows the libraries' dates. 2996 is a leap year.
+_FOR_EVER = re.compile(r"(?<=[:=])[3-9]\d{3}(?=\d{4}(?!\d))")
+_ENDS = ("DTEND", "RRULE")
 _ROOM = re.compile(r"CUTYPE=(ROOM|RESOURCE)", re.IGNORECASE)
 
 Lines = list[tuple[str, str]]
@@ -84,7 +87,11 @@ def _components(text: str) -> Iterator[tuple[str, Lines]]:
 
 
 def _event(lines: Lines) -> Lines:
-    kept = [each for each in lines if each[0] in _OF_EVENTS]
+    kept = [
+        (name, _FOR_EVER.sub("2996", line) if name in _ENDS else line)
+        for name, line in lines
+        if name in _OF_EVENTS
+    ]
     rooms = [line for name, line in lines if name == "ATTENDEE" and _ROOM.search(line)]
     if rooms and all("PARTSTAT=DECLINED" in line.upper() for line in rooms):
         return [*(each for each in kept if each[0] != "STATUS"), ("STATUS", "STATUS:CANCELLED")]

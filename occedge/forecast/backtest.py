@@ -21,10 +21,13 @@ class Score(NamedTuple):
     time_of_week: float
 
     @property
+    def baseline(self) -> float:
+        return min(self.persistence, self.time_of_week)
+
+    @property
     def ratio(self) -> float | None:
         """The forecast's score as a share of the better baseline's; under 1 is a gain."""
-        best = min(self.persistence, self.time_of_week)
-        return self.forecast / best if best else None
+        return self.forecast / self.baseline if self.baseline else None
 
 
 class Trial(NamedTuple):
@@ -87,6 +90,7 @@ def trials(
             booked = (
                 [s.booked if (s := known.slots.get(key)) else None for key in keys] if has_calendar else None
             )
+            forecaster.glimpse(known, made)
             chances = forecaster.chances(keys, now, booked)
             for key in wanted:
                 yield Trial(made, key, chances[key - made], now.in_use, *table.chances(key))

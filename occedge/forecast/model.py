@@ -1,6 +1,7 @@
 """The forecast: the room's routine, corrected by its bookings, its extras and how it stands now."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from math import exp
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from occedge.forecast.table import Curve
 HEAD_COUNT_KEPT = 0.7  # each half-hour
 EXTRAS_KEPT = 0.97
 NEVER = 0.005
+GLIMPSE_SLOTS = 8  # how often today is taken in for the days after it
 UNBOOKED_SHARE = 0.3  # of a bookable room's use, until it has shown otherwise
 # A booking that covers the night is usually an all-day entry.
 ATTENDANCE = [0.8 if 7 <= slot / 2 < 21 else 0.1 for slot in range(PER_DAY)]
@@ -49,6 +51,9 @@ class Forecaster:
         self._extras = [Extra(name) for name in extras]
         self._surprise = Surprise()
         self._curves: dict[int, Curves] = {}
+        self._glimpsed: tuple[int, int] | None = None
+        self._later: tuple[int, Forecaster] | None = None
+        """A day that is not over, and a forecaster for the days after it that has learned its start."""
 
     def learn_from(self, diary: Diary, today: int) -> "Forecaster":
         for ordinal, day in diary.days_before(today):
@@ -73,7 +78,18 @@ class Forecaster:
             ordinal, people, [y if count else 0.0 for y, count in zip(shares, people, strict=True)]
         )
         self.days += 1
-        self._curves.clear()
+        self._curves, self._later = {}, None
+
+    def glimpse(self, diary: Diary, key: int) -> None:
+        """Let the day of half-hour `key`, as far as it has come, inform the days after it."""
+        today, index = divmod(key, PER_DAY)
+        seen = (index + 1) // GLIMPSE_SLOTS * GLIMPSE_SLOTS
+        if self._glimpsed != (today, seen):
+            self._glimpsed, self._later = (today, seen), None
+            if any(start := diary.day(today)[:seen]):
+                later = deepcopy(self, {id(self._curves): dict(self._curves)})  # curves can be shared
+                later.learn(today, [*start, *[None] * (PER_DAY - seen)])
+                self._later = today, later
 
     def chances(
         self, keys: Sequence[int], now: Slot | None = None, booked: Sequence[float | None] | None = None
@@ -92,9 +108,10 @@ class Forecaster:
     def head_counts(self, keys: Sequence[int], now: Slot | None = None) -> list[float] | None:
         """How many people each of `keys` has if it is occupied; None if the room was never counted."""
         present = now.people if now and now.last else None
-        if (guess := self._people.latest or (now.people if now else None)) is None:
+        people = (self._later[1] if self._later else self)._people
+        if (guess := people.latest or (now.people if now else None)) is None:
             return None
-        days = {day: self._people.means(day, [guess] * PER_DAY) for day in {key // PER_DAY for key in keys}}
+        days = {day: people.means(day, [guess] * PER_DAY) for day in {key // PER_DAY for key in keys}}
         usual = [days[key // PER_DAY][key % PER_DAY] for key in keys]
         excess = present / usual[0] - 1 if present else 0.0
         return [max(1.0, count * (1 + excess * HEAD_COUNT_KEPT**ahead)) for ahead, count in enumerate(usual)]
@@ -109,7 +126,8 @@ class Forecaster:
         expected = []
         for key, share in zip(keys, booked, strict=True):
             ordinal, index = divmod(key, PER_DAY)
-            routine, unbooked, attended = self._curves.get(ordinal) or self._draw(ordinal)
+            knower = self._later[1] if self._later and ordinal > self._later[0] else self
+            routine, unbooked, attended = knower._curves.get(ordinal) or knower._draw(ordinal)
             if share is None:
                 expected.append(routine[index])
             else:

@@ -53,6 +53,7 @@ def look_ahead(
     present = None
     if diary.known_until is not None and abs(now - diary.known_until) <= PRESENT_S:
         present = diary.slots.get(present_slot(diary.known_until, diary)[0])
+    forecaster.glimpse(diary, keys[0])
     chances = forecaster.chances(keys, present, None if bookings is None else booked_shares(starts, bookings))
     people = forecaster.head_counts(keys, present)
 

@@ -6,6 +6,7 @@ from occedge.forecast.days_off import DaysOff
 from occedge.forecast.outlook import RuleTexts
 from occedge.forecast.slots import PER_DAY, Day, Diary
 from occedge.rules.room import VACANT, RoomRules, location_of, most_few
+from occedge.rules.rule import Day as RuleDay
 from occedge.rules.rule import Rule
 
 
@@ -17,7 +18,8 @@ class Reasons:
         days = list(diary.days_before(today))
         counts = [slot.people for _, day in days for slot in day if slot and slot.people]
         self._most_few = most_few(counts)
-        self._rules = RoomRules([(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days])
+        past = (RuleDay(days_off.weekday(ordinal), self._locations(day)) for ordinal, day in days)
+        self._rules = RoomRules(past, weekend=days_off.weekend)
 
     def strongest(self, made: int, about: int) -> tuple[Rule | None, Rule | None]:
         """After half-hour `made`, the best rule for `about` being vacant, and the best for occupied."""

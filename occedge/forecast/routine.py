@@ -5,6 +5,7 @@ roughly the same on every working day. So several tables of the same past compet
 well it foretold recent days (exponential weights). The short-lived ones take over when the routine changes.
 """
 
+from functools import cache
 from math import exp
 
 from occedge.forecast.days_off import DaysOff
@@ -22,7 +23,8 @@ ERROR_KEPT = 0.85  # each time another day's is added
 OWN_WEEKDAY = 0.5  # errors on the same weekday count again, as a change may touch only that day
 
 
-def starting_routine(kind: str, *, off: bool) -> list[float]:
+@cache
+def starting_routine(kind: str, *, off: bool) -> Curve:
     """Office hours; or for a home, whose room may be a bedroom or a kitchen, little more than a shrug."""
     working = [8.5 <= slot / 2 < 17.5 for slot in range(PER_DAY)]
     if kind == "home":
@@ -35,9 +37,7 @@ class Routine:
 
     def __init__(self, kind: str, days_off: DaysOff, scale: float = 1.0) -> None:
         self._kind, self._days_off = kind, days_off
-        self._start = {
-            off: [scale * chance for chance in starting_routine(kind, off=off)] for off in (False, True)
-        }
+        self._scale = scale
         self._by_kind = {
             off: [Table(days, blur=blur) for days in (SHORT_DAYS, LONG_DAYS) for blur in (False, True)]
             for off in (False, True)
@@ -71,7 +71,7 @@ class Routine:
 
     def _views(self, ordinal: int) -> list[list[float]]:
         off = self._days_off.is_off(ordinal)
-        prior = self._start[off]
+        prior = [self._scale * chance for chance in starting_routine(self._kind, off=off)]
         if self._kind == "home":
             # A home's first weekend is more like its own weekdays than like any guess of ours.
             prior = self._by_kind[not off][-1].means(prior, START_DAYS)

@@ -15,7 +15,7 @@ USUAL_KEPT = 0.93  # each half-hour
 MOST_KEPT, LEAST_KEPT = 0.96, 0.2
 PRIOR_SURPRISES = 10.0  # what the usual rate is worth
 EVIDENCE_KEPT = 0.95  # each day
-ESTIMATES_TRUSTED = 0.75  # a surprising estimate is sometimes just a wrong one
+ESTIMATES_TRUSTED = 0.6  # a surprising estimate is sometimes just a wrong one
 LAST_MOMENT = 0.75  # of the present; the rest is its half-hour, so that one passer-by is no arrival
 
 

@@ -1,6 +1,7 @@
 """A mean for each half-hour of the day, in which old days fade."""
 
 from collections.abc import Sequence
+from copy import copy
 from math import exp
 
 from occedge.forecast.slots import PER_DAY
@@ -32,6 +33,9 @@ class Table:
     def __init__(self, half_life: float, *, blur: bool = False) -> None:
         self._keep, self._blur = 0.5 ** (1 / half_life), blur
         self._sums = self._weights = [0.0] * PER_DAY
+
+    def __deepcopy__(self, memo: object) -> "Table":
+        return copy(self)  # its lists are replaced, never changed
 
     def add(self, values: Curve, weights: Curve) -> None:
         """One day. A half-hour of weight 0 is unknown."""

@@ -7,7 +7,7 @@ memory is fixed however many are learned.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from occedge.rules.rule import AT, TIMETABLED, WEEKDAY, WEEKDAYS, Day, Item
+from occedge.rules.rule import AT, TIMETABLED, WEEKDAY, Day, Item, day_names
 from occedge.rules.taxonomy import Taxonomy
 
 KNOWN = "known"
@@ -16,7 +16,8 @@ KNOWN = "known"
 class Cases:
     """For an absolute rule a case is a day; for a relative one it is a slot of a day."""
 
-    def __init__(self, taxonomy: Taxonomy, slots: int, memory_days: int) -> None:
+    def __init__(self, taxonomy: Taxonomy, slots: int, memory_days: int, weekend: frozenset[int]) -> None:
+        self._weekend = weekend
         self._taxonomy, self._slots, self._memory_days = taxonomy, slots, memory_days
         self._ring: list[Day] = []
         self._learned = 0
@@ -73,7 +74,7 @@ class Cases:
             _flip(self._by_slot[kind], value, row << place * (self._slots + 1))
 
     def _items(self, day: Day) -> Iterator[tuple[str, int, str]]:
-        yield WEEKDAY, 0, WEEKDAYS[day.weekday]
+        yield from ((WEEKDAY, 0, name) for name in day_names(day.weekday, self._weekend))
         for kind, locations in ((AT, day.slots), (TIMETABLED, day.timetable)):
             for slot, location in enumerate(locations[: self._slots]):
                 if location is not None:

@@ -15,12 +15,12 @@ from occedge.rules.rule import (
     DAY_MINUTES,
     TIMETABLED,
     WEEKDAY,
-    WEEKDAYS,
     Day,
     Item,
     Prediction,
     Rule,
     Slots,
+    day_names,
     strength,
 )
 from occedge.rules.taxonomy import Taxonomy
@@ -46,6 +46,8 @@ class Mining(NamedTuple):
     weekday: bool = True
     relative: bool = True
     memory_days: int = 366
+    weekend: frozenset[int] = frozenset()
+    """If it is given, "working day" and "day off" are items too."""
 
     @property
     def slots(self) -> int:
@@ -64,7 +66,7 @@ class Miner:
         self.taxonomy, self.mining = taxonomy, mining
         self.most_items = mining.items
         """Fewer than was asked, once some slot has had too many longer antecedents to try."""
-        self._cases = Cases(taxonomy, mining.slots, mining.memory_days)
+        self._cases = Cases(taxonomy, mining.slots, mining.memory_days, mining.weekend)
         self._remembered: dict[tuple[int | None, Antecedent], dict[str, Rule]] = {}
         for day in days:
             self.learn(day)
@@ -111,7 +113,8 @@ class Miner:
         facts += [(TIMETABLED, slot, location) for location in timetable[slot : slot + 1]]
         lineage = self.taxonomy.lineage if classes else lambda place: (place,)
         items = [Item(kind, at, name) for kind, at, place in facts if place for name in lineage(place)]
-        day = [Item(WEEKDAY, 0, WEEKDAYS[weekday])] if self.mining.weekday else []
+        names = day_names(weekday, self.mining.weekend) if self.mining.weekday else ()
+        day = [Item(WEEKDAY, 0, name) for name in names]
         best = dict(self._strongest((*items, *day), slot))
         if self.mining.relative and items:
             shifted = (Item(kind, at - slot, name) for kind, at, name in items)

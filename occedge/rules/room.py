@@ -22,17 +22,17 @@ def location_of(in_use: bool, people: float | None, most_few: float) -> str:
 
 
 class RoomRules(Miner):
-    """Each of `days` is a weekday, its half-hours' locations, and perhaps its timetable.
-
-    >>> day = [VACANT] * 18 + [FEW] * 16 + [VACANT] * 14
-    >>> print(RoomRules([(0, day)] * 4).predict(0, [], 20).rule)
-    Monday -> 10:00=few (100%, 4 of 4)
+    """
+    >>> slots = [VACANT] * 18 + [FEW] * 16 + [VACANT] * 14
+    >>> print(RoomRules(Day(weekday, slots) for weekday in range(4)).predict(4, [], 20).rule)
+    working day -> 10:00=few (100%, 4 of 4)
     """
 
     def __init__(
-        self, days: Iterable[tuple[int, Slots] | tuple[int, Slots, Slots]], mining: Mining | None = None
+        self, days: Iterable[Day], mining: Mining | None = None, weekend: frozenset[int] = frozenset({5, 6})
     ) -> None:
-        super().__init__((Day(*day) for day in days), Taxonomy({OCCUPIED: [FEW, MANY]}), mining or Mining())
+        taxonomy = Taxonomy({OCCUPIED: [FEW, MANY]})
+        super().__init__(days, taxonomy, (mining or Mining())._replace(weekend=weekend))
 
     def predict(self, weekday: int, so_far: Slots, slot: int, timetable: Slots = ()) -> Prediction | None:
         """Whether before how many: a weak rule for vacant must not beat a strong one for occupied."""

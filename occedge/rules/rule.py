@@ -1,6 +1,6 @@
 """Days, and the rules that are learned from them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -10,6 +10,12 @@ WEEKDAY, TIMETABLED, AT = KINDS = ("weekday", "timetabled", "at")
 
 Slots = Sequence[str | None]
 """A location for each slot from midnight on, or None where it is not known."""
+
+
+def day_names(weekday: int, weekend: Collection[int]) -> tuple[str, ...]:
+    """The weekday, and the class above it if the weekend is known."""
+    kind = ("day off" if weekday in weekend else "working day",) if weekend else ()
+    return WEEKDAYS[weekday], *kind
 
 
 class Day(NamedTuple):

@@ -12,6 +12,7 @@ from occedge.errors import InputError
 from tests.support.calendars import TITLE, at, calendar, event, meeting
 
 BERLIN = ZoneInfo("Europe/Berlin")
+MONTH = ",".join(map(str, range(1, 32)))
 
 
 def booked(data, start="2026-03-02T00:00", end="2026-03-03T00:00"):
@@ -89,6 +90,22 @@ def test_a_series_has_a_day_left_out_one_cancelled_and_others_moved():
     assert booked(data, end="2026-03-07T00:00") == ["02 09:00-10:00", "06 09:00-10:00", "06 15:00-16:00"]
 
 
+@pytest.mark.parametrize("zone", [";TZID=Europe/Berlin", ""])
+@pytest.mark.parametrize(("until", "count"), [("20260301", 0), ("20260302", 1), ("99991231", 2)])
+def test_a_series_that_ends_on_a_date_includes_that_day(zone, until, count):
+    series = event(f"DTSTART{zone}:20260201T090000", "DURATION:PT1H", f"RRULE:FREQ=DAILY;UNTIL={until}")
+    assert booked(calendar(series), end="2026-03-04T00:00") == ["02 08:00-09:00", "03 08:00-09:00"][:count]
+
+
+def test_a_booking_may_last_for_ever():
+    assert booked(calendar(event("DTSTART:20260301T090000Z", "DTEND:99991231T100000Z"))) == ["01 09:00-10:00"]
+
+
+def test_short_series_of_long_ago_count_only_for_their_own_repeats():
+    old = (meeting("0900", "1000", "RRULE:FREQ=DAILY;COUNT=3", day="20000103") for _ in range(120))
+    assert booked(calendar(*old, meeting("1100", "1200"))) == ["02 11:00-12:00"]
+
+
 def test_a_newer_version_of_an_event_replaces_the_old():
     old = meeting("0900", "1000", "SEQUENCE:0", uid="m")
     assert booked(calendar(old, meeting("0900", "1000", "SEQUENCE:1", day="20260901", uid="m"))) == []
@@ -133,6 +150,7 @@ def since_1970(rule):
         (calendar(since_1970("FREQ=DAILY;INTERVAL=0")), "96 times a day"),
         (calendar(since_1970("FREQ=HOURLY;BYMINUTE=0,1,2;BYSECOND=0,1")), "96 times a day"),
         (calendar(*(since_1970("FREQ=HOURLY") for _ in range(3))), "1,000,000 times"),
+        (calendar(*(since_1970(f"FREQ=MONTHLY;BYMONTHDAY={MONTH}") for _ in range(60))), "1,000,000 times"),
         (calendar(*(meeting("0900", "1000") for _ in range(10_001))), "10,000 current events"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -35,6 +35,12 @@ def test_someone_there_at_night_in_the_first_hour_is_expected_to_stay_a_while():
     assert half_hour(outlook, 0, 0.5).occupants == pytest.approx(2, abs=0.5)
 
 
+def test_a_first_day_that_is_not_over_already_informs_the_second():
+    outlook = outlook_of(diary_of(lambda day: [(18, 22, 5)], 0.99))
+    assert chance(outlook, 1, 20) > 0.5 > chance(outlook, 1, 11)
+    assert half_hour(outlook, 1, 20).occupants > 2.5
+
+
 def test_a_steady_office_gets_its_arrival_departure_and_head_count():
     outlook = outlook_of(diary_of(office, 14.25))
     assert (outlook.next_arrival.start, outlook.next_departure.start) == (moment(14, 9), moment(14, 17))

@@ -81,9 +81,17 @@ def test_old_days_are_forgotten():
 
 
 def test_a_room_in_use_is_not_called_vacant_for_want_of_a_head_count():
-    days = [(0, ["vacant"] * 2)] * 8 + [(0, ["few", count]) for count in ("few", "many", "occupied") * 2]
+    days = [Day(0, ["vacant"] * 2)] * 8 + [
+        Day(0, ["few", count]) for count in ("few", "many", "occupied") * 2
+    ]
     assert RoomRules(days).predict(0, [], 1).location == "vacant"
     assert RoomRules(days).predict(0, ["few"], 1).location == "occupied"
+
+
+def test_a_rooms_working_days_speak_for_one_that_has_not_been_seen():
+    rules = RoomRules([Day(weekday, ["few"]) for weekday in range(3)], weekend=frozenset({4, 5}))
+    assert str(rules.predict(6, [], 0).rule) == "working day -> 00:00=few (100%, 3 of 3)"
+    assert rules.predict(4, [], 0) is None
 
 
 def test_a_backtest_never_sees_the_day_it_predicts():
