@@ -162,5 +162,5 @@ def _status(labels: int, standing: "Standing", zone: tzinfo, now: float) -> None
         click.echo(f"Taken up: {dated(refit.at, refit.summary)}")
     if attempt.summary and not (refit and refit.at == attempt.until and refit.summary == attempt.summary):
         click.echo(f"Last attempt: {dated(attempt.until, attempt.summary)}")
-    if standing.has_news(now):
+    if standing.has_news(now) or (labels and standing.base is None):
         click.echo("There are labels that no refit has seen yet.")

@@ -37,7 +37,7 @@ def transaction(history: Path, *, write: bool = False) -> Iterator[sqlite3.Conne
         if write:
             _create(path)
         target = f"{path.absolute().as_uri()}?mode=rw" if write or path.exists() else ":memory:"
-        with closing(sqlite3.connect(target, BUSY_S, isolation_level=None, uri=True)) as connection:
+        with closing(sqlite3.connect(target, timeout=BUSY_S, isolation_level=None, uri=True)) as connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if not _is_blank(connection, path):
                 yield connection

@@ -82,7 +82,7 @@ def _plain(text: str) -> str:
 
 def _from_sentence(text: str, now: float, zone: tzinfo) -> Label:
     if not (truth := _TRUTH.fullmatch(text)):
-        raise InputError(f'"{text}" does not start with "empty", "occupied" or a head count. {EXAMPLES}')
+        raise InputError(f'"{text[:40]}" does not start with "empty", "occupied" or a head count. {EXAMPLES}')
     empty, occupied, count, rest = truth.groups()
     when = next((found for pattern in _WHEN if (found := pattern.fullmatch(rest or "now"))), None)
     if when is None:

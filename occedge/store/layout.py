@@ -28,12 +28,17 @@ def history_path(state_dir: Path | str, room: str, origin: Origin = "live") -> P
 
 def find_history(state_dir: Path | str, room: str | None = None, origin: Origin | None = None) -> Path:
     """An existing history: of the only room unless one is named, and the live one if there is a choice."""
-    names = sorted(entry.name for entry in Path(state_dir).iterdir()) if Path(state_dir).is_dir() else []
     found: dict[str, Path] = {}
-    for name in names:
-        for each in [origin] if origin else ORIGINS:
-            if (path := history_path(state_dir, name, each)).is_file():
-                found.setdefault(name, path)
+    try:
+        for entry in sorted(Path(state_dir).iterdir()) if Path(state_dir).is_dir() else ():
+            for each in [origin] if origin else ORIGINS:
+                if (path := history_path(state_dir, entry.name, each)).is_file():
+                    found.setdefault(entry.name, path)
+    except PermissionError as error:
+        raise InputError(
+            f"{error.filename}: you may not read it. Use sudo, or join the service's group with "
+            "`sudo adduser $USER occedge` and log in again."
+        ) from None
     if not found:
         what = f"{origin} history" if origin else "history"
         raise InputError(f"{state_dir} holds no {what}. Give the daemon's folder with --state-dir.")

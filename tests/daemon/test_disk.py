@@ -54,11 +54,14 @@ def test_on_a_read_only_disk_the_present_is_still_published(broker, threaded, mo
     daemon.minutes()
     daemon.stop()
 
+    def read_only(target, connect=sqlite3.connect, **how):
+        if target == ":memory:":
+            return connect(target, **how)
+        path = str(target).removeprefix("file:").partition("?")[0]
+        return connect(f"file:{path}?mode=ro", **how | {"uri": True})
+
     with monkeypatch.context() as patch:
-        connect = sqlite3.connect
-        patch.setattr(
-            sqlite3, "connect", lambda path, **how: connect(f"file:{path}?mode=ro", uri=True, **how)
-        )
+        patch.setattr(sqlite3, "connect", read_only)
         daemon = threaded(LAB)
         daemon.minutes()
         wait_until(lambda: daemon.node.archive.keeper.failure)

@@ -65,10 +65,8 @@ def test_waking_from_sleep_does_not_publish_the_past_as_the_present(broker, thre
     heard.wait_for(STATE, reading("co2", 600))
     daemon.skip(8 * 3600)
     assert heard.wait_for(HISTORY)["readings"]["co2"] == 600
-    assert [(s["time"][11:13], s["readings"]["co2"]) for s in heard.json(STATE)] == [
-        ("08", 600),
-        ("16", None),
-    ]
+    before, *after = [(s["time"][11:13], s["readings"]["co2"]) for s in heard.json(STATE)]
+    assert (before, set(after)) == (("08", 600), {("16", None)})  # a change of health may repeat the present
 
 
 def test_the_end_of_summer_time_changes_only_the_offset(broker, threaded):
