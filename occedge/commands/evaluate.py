@@ -41,10 +41,7 @@ def command(
     for file in files:
         recording = reading.open(file, extras=scorer.extras, room=room)
         if not recording.labelled:
-            raise InputError(
-                f'{file}: has no labels. Add an "occupied" or "occupants" column, '
-                'or name the one it has with --column "NAME=occupied".'
-            )
+            raise InputError(f"{file}: has no labels. {recording.how_to_label}")
         core = recording.new_room(scorer, kind=room_kind, volume_m3=volume)
         channels = set(recording.channels) - recording.uncalibrated
         results[str(file)] = compare(core, recording.rows_with_progress("Scoring"), channels)

@@ -46,6 +46,8 @@ class Recording(ABC):
     end: float
     """The time of the last row."""
 
+    how_to_label = "Label some times with `occedge label`."
+
     def __init__(self, path: Path, zone: tzinfo, *, wall_time: bool) -> None:
         self.path, self.name = path, path.stem
         self.zone = zone

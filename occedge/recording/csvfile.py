@@ -26,6 +26,10 @@ _MEASURES_CO2 = {"scd", "mh", "mhz", "ndir", "senseair"}
 
 
 class CsvRecording(Recording):
+    how_to_label = (
+        'Add an "occupied" or "occupants" column, or name the one it has with --column "NAME=occupied".'
+    )
+
     def __init__(self, parser: Parser, zone: tzinfo) -> None:
         self._source = source = parser.source
         wall = bool(parser.time.reader.wall)

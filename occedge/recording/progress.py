@@ -4,22 +4,34 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from math import inf
 from typing import Any
 
 QUIET_S = 1.0
+LOGGED_EVERY_S = 5.0
 
 
 @contextmanager
-def progress(what: str, total: float, *, wanted: bool = True) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with how much of `total` is done."""
-    due = time.monotonic() + QUIET_S if wanted and total and sys.stderr.isatty() else None
+def progress(
+    what: str, total: float, *, wanted: bool = True, logged: bool = False
+) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with how much of `total` is done.
+
+    Where stderr is no terminal there is no bar, but a `logged` job writes a line now and then.
+    """
+    on_terminal = sys.stderr.isatty()
+    shown = wanted and total and (on_terminal or logged)
+    due = time.monotonic() + (QUIET_S if on_terminal else LOGGED_EVERY_S) if shown else inf
     bar: Any = None
 
     def reach(done: float) -> None:
-        nonlocal bar
+        nonlocal bar, due
         if bar is not None:
             bar.update(min(done, total) - bar.n)
-        elif due is not None and time.monotonic() > due:
+        elif time.monotonic() > due and not on_terminal:
+            print(f"{what}: {done / total:.0%}", file=sys.stderr)
+            due = time.monotonic() + LOGGED_EVERY_S
+        elif time.monotonic() > due:
             from tqdm import tqdm
 
             shape = "{l_bar}{bar}| {remaining} left"

@@ -1,11 +1,14 @@
 """Writing models as ONNX."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from onnx.helper import make_node as node
 
 from occedge.core.estimate import Decision
 from occedge.core.tailoring import Tailoring
@@ -41,17 +44,26 @@ def onnx_twin(model: FourPL) -> bytes:
         "reach": [1 - model.guessing - model.forgetting],
         "guessing": [model.guessing],
     }
-    graph = helper.make_graph(
-        [
-            helper.make_node("Gemm", ["features", "weights", "bias"], ["logit"]),
-            helper.make_node("Sigmoid", ["logit"], ["sigmoid"]),
-            helper.make_node("Mul", ["sigmoid", "reach"], ["scaled"]),
-            helper.make_node("Add", ["scaled", "guessing"], ["probability"]),
-        ],
-        "4pl",
-        [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, [None, len(model.weights)])],
-        [helper.make_tensor_value_info("probability", onnx.TensorProto.FLOAT, [None, 1])],
-        [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in constants.items()],
-    )
-    twin = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
+    nodes = [
+        node("Gemm", ["features", "weights", "bias"], ["logit"]),
+        node("Sigmoid", ["logit"], ["sigmoid"]),
+        node("Mul", ["sigmoid", "reach"], ["scaled"]),
+        node("Add", ["scaled", "guessing"], ["probability"]),
+    ]
+    arrays = {name: np.array(value, np.float32) for name, value in constants.items()}
+    twin = graph_of("4pl", nodes, len(model.weights), arrays)
     return with_metadata(twin, list(model.weights), model.decision, model.tailoring, model.about)
+
+
+def graph_of(
+    name: str, nodes: Sequence[onnx.NodeProto], width: int, constants: Mapping[str, NDArray[Any]]
+) -> onnx.ModelProto:
+    """A model whose `nodes` lead from rows of `width` "features" to a column "probability"."""
+    graph = helper.make_graph(
+        nodes,
+        name,
+        [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, [None, width])],
+        [helper.make_tensor_value_info("probability", onnx.TensorProto.FLOAT, [None, 1])],
+        [numpy_helper.from_array(value, constant) for constant, value in constants.items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])

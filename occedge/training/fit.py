@@ -1,21 +1,113 @@
-"""From labelled recordings to a model."""
+"""From labelled minutes to a model."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from occedge.core.channels import CHANNELS
 from occedge.core.estimate import Model
+from occedge.core.tailoring import Tailoring
+from occedge.errors import InputError
 from occedge.models import load_model
 from occedge.models.fourpl import FourPL
 from occedge.recording import Recording
-from occedge.training.decision import balanced_accuracy, choose_decision, costs, verdicts
-from occedge.training.logistic import Floats
-from occedge.training.table import BLANK, Collector, Table
-from occedge.training.validation import clearly_better, day_folds
-from occedge.training.validation_map import fit_room_4pl
+from occedge.training.candidates import Candidate, fit_4pl_candidate, fit_other_candidate, verdicts_of
+from occedge.training.count import Counted, count_by_volume, fit_count
+from occedge.training.data import Data, gather
+from occedge.training.decision import balanced_accuracy, costs
+from occedge.training.table import Mask
+from occedge.training.validation import Progress, clearly_better, day_folds, part_of, unwatched
+
+OTHER_KINDS = ("forest", "knn", "mlp")
+LEAST_PER_CLASS = 10  # for the kinds that have no prior to fall back on
+
+
+@dataclass(frozen=True)
+class Trained:
+    data: Data
+    prior: FourPL
+    candidates: list[Candidate]
+    """Every kind that was tried. The 4PL always is, and comes first."""
+    chosen: Candidate
+    counted: Counted | None
+
+    @property
+    def tailoring(self) -> Tailoring:
+        fitted, counted = self.chosen.fitted, self.counted
+        return Tailoring(
+            readings=fitted.tailoring.readings if isinstance(fitted, FourPL) else fitted.examples.scales,
+            without=self.data.without,
+            head_count=counted.model if counted and (counted.better or not self.data.volume_m3) else None,
+            days=self.data.table.dates,
+        )
+
+    @property
+    def about(self) -> str:
+        table = self.data.table
+        return f"A {self.chosen.kind} model, fitted to {sum(table.classes)} labels on {len(table.days)} days."
+
+    def as_4pl(self) -> FourPL:
+        assert isinstance(self.chosen.fitted, FourPL)
+        return replace(
+            self.chosen.fitted, about=self.about, decision=self.chosen.decision, tailoring=self.tailoring
+        )
+
+
+def shipped_prior() -> FourPL:
+    prior = load_model()
+    assert isinstance(prior, FourPL)
+    return prior
+
+
+def fit_kinds(
+    data: Data, prior: FourPL, kind: str = "4pl", miss_cost: float = 1.0, progress: Progress = unwatched
+) -> tuple[list[Candidate], Candidate]:
+    """The kinds that were tried, and the one to use. With `auto`, another must clearly beat the 4PL."""
+    table, others = data.table, [each for each in OTHER_KINDS if kind in (each, "auto")]
+    enough = min(table.classes) >= LEAST_PER_CLASS
+    if kind == "auto" and not (enough and day_folds(table)):
+        others = []
+    elif others and not enough:
+        raise InputError(
+            f"--kind {kind} needs {LEAST_PER_CLASS} labelled minutes of each class, and there are too few: "
+            "{:,} vacant and {:,} occupied. Add labels, or use --kind 4pl.".format(*table.classes)
+        )
+    steps = np.linspace(0, 1, len(others) + 2).tolist()
+    first = fit_4pl_candidate(data, prior, miss_cost, part_of(progress, *steps[:2]))
+    assert isinstance(first.fitted, FourPL)
+    readings = list(first.fitted.tailoring.readings)
+    rivals = [
+        fit_other_candidate(other, table, readings, miss_cost, part_of(progress, *steps[done : done + 2]))
+        for done, other in enumerate(others, 1)
+    ]
+    if kind != "auto" or not rivals:
+        return [first, *rivals], (rivals or [first])[0]
+    priced = {
+        each.kind: costs(table, each.held_out, miss_cost)
+        for each in (first, *rivals)
+        if each.held_out is not None
+    }
+    better = [each for each in rivals if clearly_better(table, priced["4pl"], priced[each.kind])]
+    return [first, *rivals], min(better, key=lambda each: float(priced[each.kind].sum()), default=first)
+
+
+def train(
+    data: Data, prior: FourPL, kind: str = "auto", miss_cost: float = 1.0, progress: Progress = unwatched
+) -> Trained:
+    """Fit presence, and the head count if there are counts. The labels must hold both classes."""
+    candidates, chosen = fit_kinds(data, prior, kind, miss_cost, progress)
+    said = chosen.verdicts(data.table) if chosen.held_out is None else chosen.held_out
+    return Trained(data, prior, candidates, chosen, fit_count(data, said, count_by_volume(data.volume_m3)))
+
+
+def on_unseen_days(data: Data, folds: list[Mask], fit: Callable[[Data], Candidate]) -> Mask:
+    """Each fold's verdicts, from a model for which nothing at all was chosen on that fold."""
+    said = np.zeros(len(data.table), bool)
+    for fold in folds:
+        said[fold] = fit(data[~fold]).verdicts(data.table[fold])
+    return said
 
 
 class Refinement(NamedTuple):
@@ -27,47 +119,34 @@ class Refinement(NamedTuple):
 def refine(
     recording: Recording, current: Model, *, without: Collection[str] = (), teacher: str | None = None
 ) -> Refinement:
-    """A 4PL fitted to a recording's labels, and whether it is clearly better than `current`."""
-    prior = load_model()
-    assert isinstance(prior, FourPL)
-    hidden = tuple(sorted({*without, *current.tailoring.without, *filter(None, [teacher])}))
-    channels = [name for name in recording.channels if name in CHANNELS and name not in hidden]
-    extras = [name for name in current.extras if name not in hidden]
-    collector = Collector([*channels, *extras], teacher)
-    collector.add(recording.new_room(BLANK, without=hidden), recording.rows())
-    table = collector.table()
+    """A 4PL fitted to a recording's labels, and whether it is clearly better than `current`.
+
+    Presence and the head count are judged apart, and the one that is no better stays as it is.
+    """
+    prior, tailoring = shipped_prior(), current.tailoring
+    data = gather([recording], extras=current.extras, without=[*without, *tailoring.without], teacher=teacher)
+    table = data.table
     if not all(table.classes):
         return Refinement(prior, False, "It needs labels of both a vacant and an occupied room.")
 
-    def fitted(table: Table) -> FourPL:
-        model, held_out, _ = fit_room_4pl(table, day_folds(table), prior, channels, extras)
-        decision = choose_decision(table, held_out, 1, (model.guessing, 1 - model.forgetting))
-        tailoring = replace(model.tailoring, without=hidden, days=table.dates)
-        return replace(model, about="Refitted to this room's labels.", decision=decision, tailoring=tailoring)
-
-    model = fitted(table)
-    new = np.isin(table.day, table.days[~np.isin(table.dates, current.tailoring.days)])
+    fitted = fit_4pl_candidate(data, prior)
+    model = Trained(data, prior, [fitted], fitted, None).as_4pl()
+    new = np.isin(table.day, table.days[~np.isin(table.dates, tailoring.days)])
     folds = day_folds(table, 3, new)
     if len(folds) < 2:
         return Refinement(model, False, "It needs labels on more days to be validated.")
-    after = np.zeros(len(table), bool)
-    for fold in folds:
-        rival = fitted(table[~fold])
-        after[fold] = verdicts(table[fold], _chances(rival, table[fold]), rival.decision)
-    table, after = table[new], after[new]
-    before = verdicts(table, _chances(current, table), current.decision)
-    return Refinement(
-        model,
-        clearly_better(table, costs(table, before), costs(table, after)),
-        f"Balanced accuracy on {len(table.days)} held-out days: {balanced_accuracy(table, after):.1%} "
-        f"refitted, {balanced_accuracy(table, before):.1%} as it is.",
+    before, unseen = verdicts_of(current, table), table[new]
+    after = on_unseen_days(data, folds, lambda rest: fit_4pl_candidate(rest, prior))[new]
+    better = clearly_better(unseen, costs(unseen, before[new]), costs(unseen, after))
+    summary = (
+        f"Balanced accuracy on {len(unseen.days)} held-out days: {balanced_accuracy(unseen, after):.1%} "
+        f"refitted, {balanced_accuracy(unseen, before[new]):.1%} as it is."
     )
-
-
-def _chances(model: Model, table: Table) -> Floats:
-    from occedge.core.features import FEATURES
-    from occedge.core.tailoring import READING
-
-    names = [*FEATURES, *(channel + READING for channel in model.tailoring.readings)]
-    rows = table.design(names, model.tailoring.readings).tolist()
-    return np.array([model.probability(dict(zip(names, row, strict=True))) for row in rows])
+    count, said = tailoring.head_count, fitted.verdicts(table) if better else before
+    counted = fit_count(data, said, count or count_by_volume(data.volume_m3))
+    if counted and counted.better and (better or isinstance(current, FourPL)):
+        if not better and isinstance(current, FourPL):
+            model = current
+        count, better = counted.model, True
+        summary += f" The head count was refitted, and is out by {counted.error:.1f} people."
+    return Refinement(replace(model, tailoring=replace(model.tailoring, head_count=count)), better, summary)

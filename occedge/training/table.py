@@ -120,8 +120,6 @@ class Collector:
         self._kept: tuple[list[tuple[float, int, array[float]]], ...] = ([], [])
         self._random, self._hours = Random(0), 0
         self._names = (*FEATURES, *AIR_TERMS, *self._channels)
-        self.labels = 0
-        """How many labelled minutes it has seen, kept or not."""
 
     def add(self, room: Room, rows: Iterable[Row]) -> None:
         """Replay `rows` through a new `room`, which never sees their labels."""
@@ -132,7 +130,6 @@ class Collector:
             if occupied is None:
                 lead_up.append(line)
                 continue
-            self.labels += 1
             if estimate.at // HOUR != hour:
                 self._keep(block, busy)
                 block, hour, busy = array("d"), estimate.at // HOUR, False

@@ -1,9 +1,10 @@
-"""Validation on whole days. Neighbouring minutes are near copies, so shuffled ones would flatter any model."""
+"""Validation on whole days. Neighbouring minutes are near copies, so shuffled ones would flatter a model."""
 
 from collections.abc import Callable
 from math import inf, sqrt
 
 import numpy as np
+from scipy.special import stdtrit
 
 from occedge.training.logistic import Floats
 from occedge.training.table import Indices, Mask, Table
@@ -11,6 +12,7 @@ from occedge.training.table import Indices, Mask, Table
 MOST_FOLDS = 5
 ALIKE_S = 1800.0  # labels that agree within one half-hour say little more than one of them does
 SUREST = 1e-6
+CONFIDENCE = 0.9
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
@@ -69,9 +71,9 @@ def gain(table: Table, before: Floats, after: Floats) -> tuple[float, float]:
 
 
 def clearly_better(table: Table, before: Floats, after: Floats) -> bool:
-    """Whether the losses fall by more than their standard error, which no single lucky day can bring about."""
+    """Whether the losses fall, by a one-sided t-test over the days. No single lucky day can pass it."""
     fall, error = gain(table, before, after)
-    return fall > 1.001 * error + 1e-9
+    return bool(fall > stdtrit(len(table.days) - 1, CONFIDENCE) * error + 1e-9)
 
 
 def at_most(table: Table, rows: int) -> Indices:
