@@ -79,6 +79,25 @@ def test_a_room_clears_while_its_co2_is_still_high(channels, air_changes_per_h):
     assert vacant_share(after) == 1
 
 
+@pytest.mark.parametrize("step_s", [30, 600])
+def test_a_sealed_room_that_keeps_its_co2_all_night_is_vacant(step_s):
+    room = Story(("co2",), hour=15, step_s=step_s, air_changes_per_h=0.08)
+    room.wait(30)
+    room.wait(150, people=1)
+    night = room.wait(660)[180:]
+    assert night[-1].readings["co2"] > 650
+    assert vacant_share(night) == 1
+
+
+@pytest.mark.parametrize("step_s", [30, 600])
+def test_a_few_people_in_a_large_aired_room_are_seen(step_s):
+    hall = Story(("co2",), hour=0, step_s=step_s, volume_m3=600, air_changes_per_h=1.5)
+    assert vacant_share(hall.wait(540)[30:]) == 1
+    day = hall.wait(360, people=3)
+    assert day[-1].readings["co2"] < 500
+    assert occupied_share(day[90:]) > 0.9
+
+
 @pytest.mark.parametrize("channels", [EVERYTHING, ("co2", "window"), ("co2",)], ids="+".join)
 def test_an_opened_window_does_not_evict_the_occupants(office):
     office.wait(540)

@@ -10,6 +10,7 @@ OUTDOOR_GUESS_PPM = 450.0
 LARGEST_OFFSET_PPM = 350.0  # a calm start higher above that is people, not a badly calibrated sensor
 SLOWEST_STEP_MIN = 15.0
 LONGEST_CALM_MIN = 720.0  # nobody keeps the air perfectly steady for longer
+FASTEST_DRIFT_PPM_PER_H = 14.0
 HALF_DAY_S = 43_200
 
 
@@ -37,10 +38,15 @@ class Air(Struct):
     brisk: float = 0.0  # slopes over about 3, 12 and 40 minutes
     fast: float = 0.0
     slow: float = 0.0
+    sag: float = 0.0  # how steadily the excess has been falling, however slowly, from -1 to 1
     unrest: float = 6.0  # how far readings stray from the trend
     noise: float = 6.0  # the unrest of the empty room
     watched_min: float = 0.0
     jump: Jump | None = None
+
+    mellow: float = 0.0  # the level over about 20 minutes
+    drifted: float = 0.0  # the highest that drift alone could have brought it
+    swell: float = 0.0  # how far it stands above that, where 1 is beyond the noise
 
     baseline: float = OUTDOOR_GUESS_PPM
     excess: float = 0.0
@@ -77,19 +83,24 @@ class Air(Struct):
         self.brisk += (1 - kept**40) * (slope - self.brisk)
         self.fast += (1 - kept**10) * (slope - self.fast)
         self.slow += (1 - kept**3) * (slope - self.slow)
+        self.sag += (1 - kept ** (4 / 3)) * (
+            max(-1.0, min(1.0, -10 * self.fast / (self.excess + 40))) - self.sag
+        )
         self.level += (1 - kept**24) * (ppm - self.level)
         self.watched_min += minutes
         self.noise = max(1.0, noise_floor(self.noise, self.unrest, minutes, self.watched_min))
         if self.jump and self.step_min < 3:
             return 0.0  # the next minute or two will tell; a slow sensor cannot afford to wait
+        if not self.jump:
+            self._follow_swell(minutes)
         self._follow_baseline(at, minutes, moved=bool(change))
         if self.excess > 80 and self.fast < -30 and self.slow < -20:
             self._learn_ventilation(minutes)
         return minutes
 
     def _restart(self, ppm: float) -> None:
-        self.ppm = self.level = ppm
-        self.brisk = self.fast = self.slow = self.calm_min = 0.0
+        self.ppm = self.level = self.mellow = self.drifted = ppm
+        self.brisk = self.fast = self.slow = self.sag = self.calm_min = 0.0
         self.unrest, self.jump = self.noise, None
         self.top = max(0.0, ppm - self.baseline)
         self.settled = self.top < LARGEST_OFFSET_PPM
@@ -110,9 +121,16 @@ class Air(Struct):
             self.jump = None
         if stopped:
             self.baseline += max(0.0, size)  # it follows a fall by itself
+            self.drifted, self.mellow = self.drifted + ppm - self.mellow, ppm
             self.level, self.unrest, self.settled = ppm, jump.unrest, jump.settled
             self.brisk, self.fast, self.slow = jump.fast, jump.fast, jump.slow
         return stopped
+
+    def _follow_swell(self, minutes: float) -> None:
+        """A few people in a large, aired room raise it too gently for a slope to show, but outrun drift."""
+        self.mellow += (1 - exp(-minutes / 20)) * (self.ppm - self.mellow)
+        self.drifted = min(self.mellow, self.drifted + FASTEST_DRIFT_PPM_PER_H * minutes / 60)
+        self.swell = (self.mellow - self.drifted) / (12 + self.noise)
 
     def _follow_baseline(self, at: float, minutes: float, *, moved: bool) -> None:
         """Down at once; up only while the air is calm and was not raised by a rise as brisk as breathing."""
@@ -128,7 +146,7 @@ class Air(Struct):
         excess = level - self.baseline
         calm = abs(self.slow) < 12 + 2 * self.noise
         self.calm_min = self.calm_min + minutes * moved if calm else 0.0
-        if self.settled and excess > 40 and self.slow > 25 + 2 * self.noise:
+        if self.settled and (self.swell > 1 or (excess > 40 and self.slow > 25 + 2 * self.noise)):
             self.settled, self.top = False, excess
         elif excess > self.top:
             self.top = excess

@@ -43,8 +43,12 @@ class Co2(Struct):
         holding = 1 - max(self.emptying, ramp(-air.slow / (excess + 40), 0.12, 0.35))
         lasting = min(air.slow, air.fast) + (1.0 if air.settled else max(changes, 1.2)) * excess
         restless = log((air.unrest + 1) / (noise + 1)) * (1 - self.emptying)
-        self.breath = holding * ramp(lasting - 4 * noise, 70, 160)
-        hint = max(holding * ramp(lasting - 2 * noise, 28, 60), ramp(restless, 0.85, 1.45))
+        # A sealed room keeps its CO2 all night, so a level that only ever sags proves nothing.
+        sagging = ramp(air.sag, 0.05, 0.35) * (1 - ramp(air.fast - 4 * noise, 0, 60))
+        self.breath = holding * ramp(lasting - 4 * noise, 70, 160) * (1 - sagging)
+        faint = ramp(lasting - 2 * noise, 28, 60) if air.settled else ramp(lasting - 1.5 * noise, 15, 45)
+        faint = max(faint, ramp(air.swell, 0.5, 1)) * (1 - sagging * ramp(excess, 150, 300))
+        hint = max(holding * faint, ramp(restless, 0.85, 1.45))
         self.life = 0.0 if air.jump else hint  # life is remembered, and a jump may yet be taken back
         if self._is_being_aired(at, window_open):
             self.breath = self.life = ramp(excess, 15, 40)
