@@ -88,7 +88,14 @@ class Archive(Service):
     def _learn_again(self, rows: list[Row]) -> None:
         """In a spare room, so that these old readings never count as fresh ones."""
         room = self.node.room
-        spare = Room(room.model, kind=room.kind, zone=room.zone, volume_m3=room.volume_m3, hold_s=room.hold_s)
+        spare = Room(
+            room.model,
+            kind=room.kind,
+            zone=room.zone,
+            volume_m3=room.volume_m3,
+            hold_s=room.hold_s,
+            without=room.without,
+        )
         spare.restore(room.snapshot())
         for row in rows:
             with suppress(ValueError, msgspec.DecodeError):

@@ -5,7 +5,6 @@ A bad file never takes a working model's place.
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,12 +13,11 @@ from typing import NamedTuple
 from occedge.core.estimate import Model
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
-from occedge.errors import InputError
 from occedge.labels.refits import Base
 from occedge.models import DEFAULT_MODEL, load_model
 from occedge.models.fourpl import FourPL
 from occedge.mqtt.loop import Action
-from occedge.store.layout import OWN_MODELS
+from occedge.store.layout import chosen_file
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +35,6 @@ def load(path: Path | None) -> Loaded:
     model, file = load_model(path), path or DEFAULT_MODEL
     digest = hashlib.sha256(model.to_json() if isinstance(model, FourPL) else file.read_bytes()).hexdigest()
     return Loaded(model, file, Base(digest, path.name if path else DEFAULT))
-
-
-def chosen_file(configured: Path | None, folder: Path) -> Path | None:
-    """The configured model, else one that was put in the room's `folder`; None for the default."""
-    if configured:
-        return configured
-    found = [folder / name for name in OWN_MODELS if os.access(folder / name, os.F_OK)]
-    if len(found) > 1:
-        raise InputError(f"{folder} holds both {' and '.join(OWN_MODELS)}. Remove one.")
-    return found[0] if found else None
 
 
 class ModelFile(Service):

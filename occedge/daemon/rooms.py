@@ -15,13 +15,13 @@ from occedge.daemon.inputs import Input
 from occedge.daemon.labels import Labels
 from occedge.daemon.learning import Learning
 from occedge.daemon.live import LiveFeed
-from occedge.daemon.model_file import Loaded, ModelFile, chosen_file, load
+from occedge.daemon.model_file import Loaded, ModelFile, load
 from occedge.daemon.node import Node
 from occedge.daemon.teacher import TeacherInput
 from occedge.errors import ConfigError, InputError
 from occedge.mqtt.loop import Loop
 from occedge.mqtt.settings import input_names
-from occedge.store.layout import NOT_LIVE, Origin, history_path
+from occedge.store.layout import NOT_LIVE, Origin, chosen_file, history_path
 from occedge.zones import zone_named
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The `state` message. docs/state.schema.json describes it."""
+"""The `state` message. docs/schemas/state.json describes it."""
 
 from datetime import datetime
 

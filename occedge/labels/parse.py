@@ -8,7 +8,7 @@ import msgspec
 
 from occedge.errors import InputError, did_you_mean
 from occedge.labels.label import MOST_PEOPLE, Label
-from occedge.labels.times import DAYS, duration_s, interval, whole_day
+from occedge.labels.times import A_DAY, duration_s, interval, whole_day
 
 MAX_BYTES = 512
 EXAMPLES = 'Write "3 people now", "occupied for 20 min" or "empty from 18:00 to 07:00".'
@@ -25,7 +25,7 @@ _WHEN = tuple(
     re.compile(pattern)
     for pattern in (
         r"(?:right )?now",
-        rf"(?:all day |on )?(?P<day>{'|'.join(DAYS)}|\d{{4}}-\d\d-\d\d)",
+        rf"(?:all day |on )?(?P<day>{A_DAY})",
         r"(?:for )?the (?:last|past) (?P<past>.+)",
         r"(?:now )?for (?P<length>.+)",
         rf"(?:now )?{_TO} (?P<end>.+)",

@@ -10,11 +10,13 @@ from occedge.errors import ConfigError, InputError
 LONGEST_DAYS = 31
 SOON_S = HOUR  # someone who leaves at five to six and says "from 18:00" does not mean yesterday
 DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+A_DAY = rf"{'|'.join((*DAYS, *WEEKDAYS))}|\d{{4}}-\d\d-\d\d"
 
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d{1,3})?|an?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)")
 _UNITS_S = {"m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _CLOCK = re.compile(r"(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)? ?(am|pm)?")
-_DAY_FIRST = re.compile(rf"({'|'.join(DAYS)}|\d{{4}}-\d\d-\d\d)(?: (?:at )?(.+))?")
+_DAY_FIRST = re.compile(rf"({A_DAY})(?: (?:at )?(.+))?")
 _NAMED_CLOCKS = {"noon": "12:00", "midnight": "00:00"}
 
 
@@ -34,11 +36,13 @@ def interval(
     """Whole minutes, from `start` or now, to `end` or for `length_s`; with neither, a single minute.
 
     A clock time with no day is its latest occurrence as a start, and the first after the start as an end.
+    So is a weekday, except that as a start it may be today at any hour.
     """
     if start is None:
         begin = now
     else:
-        known_end = _moment(end, now, zone) if end and end != "now" and not _clock(end) else None
+        floats = end is None or end == "now" or _clock(end) or end.startswith(WEEKDAYS)
+        known_end = _moment(end, now, zone) if end and not floats else None
         begin = _moment(start, now, zone, before=known_end or now + SOON_S)
     if end is not None:
         finish = _moment(end, now, zone, after=begin)
@@ -68,17 +72,21 @@ def _moment(
         if (at := now - duration_s(text.removesuffix(" ago"))) < 0:
             raise InputError(f'"{text}" is before 1970. Check the number.')
         return at
+    near = next(each for each in (before, after, now) if each is not None)
+    today = datetime.fromtimestamp(near, zone).date()
     if clock := _clock(text):
-        near = next(each for each in (before, after, now) if each is not None)
-        today = datetime.fromtimestamp(near, zone).date()
         times = [_on(today + timedelta(days=days), clock, zone) for days in (-1, 0, 1)]
         return max(t for t in times if t <= near) if after is None else min(t for t in times if t > near)
     try:
         if (found := _DAY_FIRST.fullmatch(text)) and (clock := _clock(found[2] or "00:00")):
-            day = found[1]
+            day, overrun = found[1], timedelta(days=(found[2] or "").startswith("24"))
+            if day in WEEKDAYS:
+                on = today - timedelta(days=(today.weekday() - WEEKDAYS.index(day)) % 7) + overrun
+                passed = after is not None and _on(on, clock, zone) <= after
+                return _on(on + timedelta(weeks=passed), clock, zone)
             anchor = now if day in DAYS else parse_moment("", day, zone)
             on = datetime.fromtimestamp(anchor, zone).date() + timedelta(days=DAYS.get(day, 0))
-            return _on(on + timedelta(days=(found[2] or "").startswith("24")), clock, zone)
+            return _on(on + overrun, clock, zone)
         if re.match(r"\d{4}-\d\d-\d\d", text):
             return parse_moment("", text, zone)
     except ConfigError:

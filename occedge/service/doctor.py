@@ -25,7 +25,7 @@ from occedge.service import host_checks
 from occedge.service.finding import Finding, attempt, judge_readings, shown
 from occedge.service.listening import listen
 from occedge.store.history import history_path, read_minutes, room_facts
-from occedge.store.layout import SET_ASIDE
+from occedge.store.layout import SET_ASIDE, chosen_file
 
 RECENT_S = 180
 
@@ -69,7 +69,7 @@ def _prefix(config: Config, room: RoomSettings) -> str:
 def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding]:
     broker = attempt("broker", partial(try_broker, config.broker, room.name))
     yield broker
-    yield attempt("model", partial(_model, room.model))
+    yield attempt("model", partial(_model, room.model, history.parent))
     sensors = describe(room.sensors)
     inputs = input_names(room.inputs, taken=[info.name for info in sensors])
     if not sensors and not inputs:
@@ -95,9 +95,9 @@ def _room(config: Config, room: RoomSettings, history: Path) -> Iterator[Finding
         yield Finding("warn", "history", says)
 
 
-def _model(path: str | None) -> str:
-    load_model(Path(path) if path else None)
-    return path or "the default 4PL"
+def _model(configured: str | None, folder: Path) -> str:
+    load_model(path := chosen_file(Path(configured) if configured else None, folder))
+    return str(path or "the default 4PL")
 
 
 def _no_sensors() -> Finding:
@@ -158,6 +158,9 @@ def _as_stored(history: Path, names: Sequence[str]) -> Iterator[Finding]:
                 if health == "ok"
                 else Finding("FAIL", name, health)
             )
+    for subject, says in minute.problems.items():
+        if subject != "clock":  # checked above
+            yield Finding("FAIL", subject, says)
     if minute.occupied is None:
         yield Finding(
             "FAIL", "room", "unknown, since no usable reading reaches the daemon. See to the sensors."

@@ -40,6 +40,7 @@ class StoredMinute(msgspec.Struct, kw_only=True, gc=False):
     removed: dict[str, float] = {}
     sensors: dict[str, str] = {}
     """By sensor: "ok", or what was wrong."""
+    problems: dict[str, str] = {}
 
     @property
     def fresh(self) -> dict[str, float]:

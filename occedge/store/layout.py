@@ -54,6 +54,16 @@ def find_history(state_dir: Path | str, room: str | None = None, origin: Origin 
     return found[room]
 
 
+def chosen_file(configured: Path | None, folder: Path) -> Path | None:
+    """The configured model, else one that was put in the room's `folder`; None for the default."""
+    if configured:
+        return configured
+    found = [folder / name for name in OWN_MODELS if os.access(folder / name, os.F_OK)]
+    if len(found) > 1:
+        raise InputError(f"{folder} holds both {' and '.join(OWN_MODELS)}. Remove one.")
+    return found[0] if found else None
+
+
 def set_aside(path: Path) -> Path:
     """Rename a damaged file, with any SQLite side files, so that it can still be examined."""
     aside = path.with_name(f"{path.name}{SET_ASIDE}{time.time_ns()}")

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 import pytest
 import tomli_w
 from hypothesis import given
@@ -10,6 +11,7 @@ from msgspec import Meta, Struct
 
 from occedge.config import load
 from occedge.config.load import load_config, parse_config
+from occedge.config.schema import Config
 from occedge.errors import ConfigError
 from occedge.tables import read_tables
 
@@ -223,8 +225,17 @@ def test_names_channels_and_addresses_mean_the_same_however_they_are_typed(saved
     assert load_config(saved(text.format("Bu\u0308ro", "CO2", '"0x61"')), room="Bu\u0308ro") == plain
 
 
-def test_the_manuals_examples_are_valid():
-    manual = Path(__file__).parents[2] / "docs/configuration.md"
+def test_the_manual_names_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
+    tables = msgspec.json.schema(Config)["$defs"]
+    names = {name for table in tables.values() for name in table["properties"]}
+    assert len(names) > 40
+    assert {name for name in names if not re.search(rf"[`.[]{name}[]`]", manual)} == set()
+
+
+@pytest.mark.parametrize("page", ["configuration", "labels"])
+def test_the_manuals_examples_are_valid(page):
+    manual = Path(__file__).parents[2] / f"docs/{page}.md"
     examples = re.findall(r"(?s)```toml\n(.*?)```", manual.read_text(encoding="utf-8"))
     assert examples
     for example in examples:

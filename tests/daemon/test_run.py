@@ -22,7 +22,12 @@ from occedge.store.history import history_path, read_minutes
 from tests.support.broker import wait_until
 from tests.support.daemon import AVAILABILITY, HISTORY, LAB, OCCUPANCY, SIMULATE, STATE, seq
 
-SCHEMA = json.loads((Path(__file__).parents[2] / "docs/state.schema.json").read_text())
+
+def schema(name):
+    """The manual's schema, made to refuse any field that it does not describe."""
+    text = (Path(__file__).parents[2] / f"docs/schemas/{name}.json").read_text()
+    closed = {"additionalProperties": False}
+    return json.loads(text, object_hook=lambda part: closed | part if "properties" in part else part)
 
 
 def test_a_simulated_morning_is_published_as_documented(broker, run):
@@ -37,21 +42,38 @@ def test_a_simulated_morning_is_published_as_documented(broker, run):
     assert history[-1] == states[-1] | {"seq": 180}
     assert {minute["truth"]["occupied"] for minute in history} == {True, False}
     assert set(heard.texts(OCCUPANCY)) == {"occupied", "vacant"}
-    validator = jsonschema.Draft202012Validator(SCHEMA | {"additionalProperties": False})
+    validator = jsonschema.Draft202012Validator(schema("state"))
     for message in history[::5] + states[:5]:
         validator.validate(message)
     assert daemon.log.splitlines() == [f"lab: connected to {broker.url} with MQTT 5."]
 
 
-def test_the_schema_knows_the_fields_that_only_some_rooms_have(broker, run, tmp_path):
+def test_the_schemas_know_every_topic_and_the_fields_that_only_some_rooms_have(broker, run, tmp_path):
     (tmp_path / "empty.ics").write_text("BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR\n")
     (tmp_path / "lab.toml").write_text('[room]\ncapacity = 6\ncalendar.ics_file = "empty.ics"\n')
-    heard = broker.subscribe(STATE)
-    run("--config", tmp_path / "lab.toml", "--simulate", "--speed", 600, "--room", "lab")
+    heard = broker.subscribe()
+    run(
+        "--config",
+        tmp_path / "lab.toml",
+        "--simulate",
+        "--speed",
+        600,
+        "--room",
+        "lab",
+        "--model",
+        DEFAULT_MODEL,
+    )
     state = heard.wait_for(STATE, lambda state: state["booking"])
-    assert state["capacity"] == 6
-    for each in (state, heard.json(STATE)[0]):
-        jsonschema.validate(each, SCHEMA | {"additionalProperties": False})
+    assert (state["capacity"], state["model"]) == (6, "default.json")
+    for label in ("nonsense", "3 people"):
+        heard.publish("occedge/lab/label/set", label)
+    heard.wait_for("occedge/lab/label/result", lambda answer: answer["ok"])
+    for leaf in ("state", "forecast", "booking", "label/result"):
+        heard.wait_for(topic := f"occedge/lab/{leaf}")
+        validator = jsonschema.Draft202012Validator(schema(leaf.replace("/", "-")))
+        for message in heard.json(topic)[:20]:
+            validator.validate(message)
+    jsonschema.validate(state, schema("state"))
 
 
 def test_the_group_may_write_a_rooms_files_and_nobody_else_may_see_them(run, tmp_path):

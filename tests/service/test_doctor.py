@@ -109,6 +109,7 @@ def test_i2c_left_off_and_a_refused_login(config, tmp_path):
 
 def test_beside_a_daemon_it_opens_no_sensor_and_shows_what_the_daemon_sees(config):
     state = {"occupied": True, "readings": {"light": 250}, "sensors": {"bh1750": "ok", "motion": "it hangs"}}
+    state["problems"] = {"calendar": "It cannot be read."}
     with closing(Folder(history_path(config.parent / "state", "lab"), 400, print)) as held:
         held.open()
         assert "no recent minute" in doctor(config)[1]["sensors"]
@@ -117,6 +118,13 @@ def test_beside_a_daemon_it_opens_no_sensor_and_shows_what_the_daemon_sees(confi
     assert status == 1
     assert (found["bh1750"], found["motion"]) == ("ok: the daemon is reading it", "FAIL: it hangs")
     assert found["room"].startswith("ok: occupied") and found["room"].endswith("light 250 lux")
+    assert found["calendar"] == "FAIL: It cannot be read."
+
+
+def test_a_model_put_in_the_rooms_folder_is_the_one_checked(config):
+    (folder := config.parent / "state/lab").mkdir(parents=True)
+    (folder / "model.json").write_text("{}")
+    assert doctor(config)[1]["model"].startswith(f"FAIL: {folder}/model.json")
 
 
 def test_a_bus_that_the_service_may_not_open_is_found(tmp_path, monkeypatch):
