@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from occedge.bookings.settings import URL
 from occedge.child import Child, ChildError
 from occedge.errors import InputError
 
@@ -64,6 +65,34 @@ def ask(request: Request) -> Answer:
     if answer.error:
         raise InputError(answer.error)
     return answer
+
+
+class Rereader:
+    """Reads one calendar again and again, and starts no child for a file that has not been touched."""
+
+    def __init__(self) -> None:
+        self._question: object = None
+        self._answer = Answer()
+
+    def read(self, request: Request) -> Answer:
+        """Blocks like `ask`. A failure is in the answer."""
+        stamp = None if request.in_file or URL.match(request.source) else _stamp(Path(request.source))
+        question = stamp, request.start, request.end
+        if stamp is None or question != self._question or self._answer.error:
+            try:
+                self._answer = ask(request)
+            except InputError as error:
+                self._answer = Answer(error=str(error))
+            self._question = question
+        return self._answer
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _explain(error: ChildError) -> str:

@@ -51,18 +51,18 @@ def expand(text: str, start: float, end: float, zone: tzinfo) -> list[Interval]:
 def _check(calendar: Any, last: date) -> None:
     repeats = 0.0
     for event in calendar.walk("VEVENT"):
-        if event.errors or "DTSTART" not in event:
-            name = (event.errors[0][0] if event.errors else None) or "DTSTART"
-            raise InputError(f"The calendar has an event with no valid {name}. {_EXPORT_AGAIN}")
+        faults = [name or "DTSTART" for name, _ in event.errors]
+        if "DTSTART" in faults or "DTSTART" not in event:
+            raise InputError(f"The calendar has an event with no valid DTSTART. {_EXPORT_AGAIN}")
         begins = event["DTSTART"].dt
         day = begins.date() if isinstance(begins, datetime) else begins
-        for name in ("DTSTART", "DTEND"):
-            moment = event[name].dt if name in event else None
-            if isinstance(moment, datetime) and not moment.tzinfo and "TZID" in event[name].params:
-                raise InputError(
-                    f"The calendar's event of {day} is in a time zone that is neither known nor defined. "
-                    "Give it a zone such as Europe/Berlin."
-                )
+        if faults:
+            raise InputError(f"The calendar's event of {day} has no valid {faults[0]}. {_EXPORT_AGAIN}")
+        if any(_is_in_unknown_zone(value) for _, value in event.property_items(recursive=False)):
+            raise InputError(
+                f"The calendar's event of {day} is in a time zone that is neither known nor defined. "
+                "Give it a zone such as Europe/Berlin."
+            )
         for rule in event.rrules:
             if (daily := _repeats_a_day(rule)) > MAX_REPEATS_A_DAY:
                 raise InputError(
@@ -75,6 +75,15 @@ def _check(calendar: Any, last: date) -> None:
         raise InputError(
             f"The calendar's series have repeated over {MAX_REPEATS:,} times. End the oldest, and start anew."
         )
+
+
+def _is_in_unknown_zone(value: Any) -> bool:
+    """The library would take such a time for the room's own, and an exception would miss its meeting."""
+    if "TZID" not in getattr(value, "params", ()):
+        return False
+    return any(
+        isinstance(each.dt, datetime) and not each.dt.tzinfo for each in getattr(value, "dts", [value])
+    )
 
 
 def _repeats_a_day(rule: Any) -> float:
@@ -93,9 +102,15 @@ def _days_a_period(rule: Any) -> float:
 
 
 def _include_last_days(calendar: Any) -> None:
-    """UNTIL includes its day. Where a timed series gives only a date, the library would stop at its start."""
+    """Mend two ends that are given as dates, where the library would stop as the day begins.
+
+    One is a timed series' UNTIL, which includes its day. The other is an all-day event that ends on its own
+    date, which the standard forbids and which can only mean that day.
+    """
     for event in calendar.walk("VEVENT"):
         begins = event["DTSTART"].dt
+        if type(begins) is date and "DTEND" in event and event["DTEND"].dt == begins:
+            del event["DTEND"]
         for rule in event.rrules if isinstance(begins, datetime) else ():
             if type(until := rule.get("UNTIL", [None])[0]) is date:
                 moment = datetime.combine(until, time(23, 59, 59), begins.tzinfo)

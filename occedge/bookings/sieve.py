@@ -26,6 +26,7 @@ _DATE = re.compile(r"[:,/=](\d{8})(?!\d)")
 # "Until 9999" is some programs' way to say for ever, and overflows the libraries' dates. 2996 is a leap year.
 _FOR_EVER = re.compile(r"(?<=[:=])[3-9]\d{3}(?=\d{4}(?!\d))")
 _ENDS = ("DTEND", "RRULE")
+_MAY_BE_EMPTY = {"UID", "SEQUENCE", "RRULE", "RDATE", "EXDATE", "X-WR-TIMEZONE"}
 _ROOM = re.compile(r"CUTYPE=(ROOM|RESOURCE)", re.IGNORECASE)
 
 Lines = list[tuple[str, str]]
@@ -44,7 +45,8 @@ def sieve(data: bytes, start: float, end: float) -> str:
         elif kind == "VTIMEZONE":
             zones.add(_component(kind, [each for each in lines if each[0] in _OF_ZONES]))
         elif kind == "VCALENDAR":
-            heads.update(line for name, line in lines if name in ("X-WR-TIMEZONE", "CALSCALE"))
+            heads.update(line for name, line in lines if name == "X-WR-TIMEZONE")
+            heads.update(line.upper() for name, line in lines if name == "CALSCALE")
         elif kind == "VFREEBUSY":
             raise InputError("The calendar is a free/busy list. Give the address of the calendar itself.")
     # Two days cover any time zone; a year, an event whose dates do not show when it ends.
@@ -53,7 +55,7 @@ def sieve(data: bytes, start: float, end: float) -> str:
         _component("VEVENT", lines)
         for versions in series.values()
         if _may_matter([each for lines in versions for each in lines], first, long_before, last)
-        for lines in versions
+        for lines in _told_apart(versions)
     ]
     if len(events) > MAX_EVENTS:
         raise InputError(f"The calendar has over {MAX_EVENTS:,} current events. Use the room's own calendar.")
@@ -68,6 +70,8 @@ def _components(text: str) -> Iterator[tuple[str, Lines]]:
         name, line = match[1].upper(), match[0].rstrip()
         kind = line.partition(":")[2].strip().upper() if name in ("BEGIN", "END") else ""
         if not open_ and (name, kind) != ("BEGIN", "VCALENDAR"):
+            continue
+        if name in _MAY_BE_EMPTY and line.endswith(":"):
             continue
         if kind in ("", "STANDARD", "DAYLIGHT"):
             open_[-1][1].append((name, line))
@@ -96,6 +100,17 @@ def _event(lines: Lines) -> Lines:
     if rooms and all("PARTSTAT=DECLINED" in line.upper() for line in rooms):
         return [*(each for each in kept if each[0] != "STATUS"), ("STATUS", "STATUS:CANCELLED")]
     return kept
+
+
+def _told_apart(versions: list[Lines]) -> list[Lines]:
+    """Events that share a UID, with nothing to say that one replaces another, are each a booking."""
+
+    each_named = [dict(lines) for lines in versions]
+    starts = {named.get("DTSTART") for named in each_named}
+    ranks = {(named.get("SEQUENCE"), named.get("RECURRENCE-ID")) for named in each_named}
+    if len(ranks) > 1 or not 1 < len(starts) == len(versions):
+        return versions
+    return [[each for each in lines if each[0] != "UID"] for lines in versions]
 
 
 def _may_matter(lines: Lines, first: str, long_before: str, last: str) -> bool:

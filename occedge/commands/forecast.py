@@ -122,7 +122,7 @@ def _print(outlook: "Outlook", recording: "Recording", *, explain: bool, as_json
         writer.writerow((recording.format_time(start), f"{probability:.3f}", people, rule)[:columns])
     sys.stdout.flush()
     arrival, departure = (
-        recording.format_time(each.start) if each else "none expected"
+        recording.format_time(each.start) if each else "none in these hours"
         for each in (outlook.next_arrival, outlook.next_departure)
     )
     days = f"{outlook.days} earlier day{'' if outlook.days == 1 else 's'}"

@@ -1,12 +1,11 @@
 """Holds a room's calendar against its occupancy, and publishes on `booking`."""
 
-import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from math import inf
 
-from occedge.bookings.calendar import Answer, Interval, Request, ask
+from occedge.bookings.calendar import Answer, Interval, Request, Rereader
 from occedge.bookings.settings import CalendarSettings
 from occedge.bookings.watch import STATES, Verdict, Watch
 from occedge.core.channels import DAY
@@ -30,8 +29,6 @@ ENTITY = Entity(
     options={"options": list(STATES), "expire_after": EXPIRY_S},
 )  # fmt: skip
 
-_READERS = threading.BoundedSemaphore(2)  # a daemon with many rooms must not start a child for each at once
-
 
 class Bookings(Service):
     """`intervals` are the known bookings from yesterday to two days ahead, kept through an outage."""
@@ -45,7 +42,7 @@ class Bookings(Service):
         self._verdict = Verdict(None)
         self._asked_on: date | None = None
         self._span: Interval = (inf, inf)
-        self._digest = ""
+        self._reader, self._digest = Rereader(), ""
         self._read_at, self._retry_s = -inf, RETRY_S
         self._reading = self._stopped = False
         self._refresh = Timer(node.loop, self._read)
@@ -114,12 +111,8 @@ class Bookings(Service):
 
         def work() -> Action:
             last_use = self._stored_use(at) if first else (-inf, -inf)
-            with _READERS:
-                began = loop.now()
-                try:
-                    answer = ask(request)
-                except InputError as error:
-                    answer = Answer(error=str(error))
+            began = loop.now()
+            answer = self._reader.read(request)
             return lambda: self._take(request, answer, began, last_use)
 
         loop.in_thread(work)

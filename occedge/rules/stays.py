@@ -9,7 +9,7 @@ from pathlib import Path
 
 from occedge.core.channels import DAY
 from occedge.errors import InputError
-from occedge.recording.base import EARLIEST, LATEST, Notice
+from occedge.recording.base import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST, Notice
 from occedge.recording.source import Source, quoted
 from occedge.recording.table import Block, Table
 from occedge.recording.timecolumn import TimeColumn, zone_in_name
@@ -115,8 +115,10 @@ def _cells(block: Block, name: str | None) -> list[str]:
 
 
 def _fault(start: float, end: float, location: str) -> tuple[str, str] | None:
-    if isnan(start + end) or not EARLIEST <= min(start, end) <= max(start, end) < LATEST:
+    if isnan(start + end):
         return "has no valid start and end", "Write times like 2026-03-31T14:05:00."
+    if min(start, end) < EARLIEST or max(start, end) >= LATEST:
+        return f"is dated outside the years {FIRST_YEAR} to {LAST_YEAR}", "Check its dates."
     if end < start:
         return "ends before it starts", "Check the order of the columns, and the date of a stay overnight."
     if end - start > MAX_STAY_DAYS * DAY:

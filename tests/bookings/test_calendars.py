@@ -111,6 +111,22 @@ def test_a_newer_version_of_an_event_replaces_the_old():
     assert booked(calendar(old, meeting("0900", "1000", "SEQUENCE:1", day="20260901", uid="m"))) == []
 
 
+def test_events_that_were_copied_with_their_uid_are_each_a_booking():
+    copies = (meeting("0900", "1000", uid="m"), meeting("1100", "1200", uid="m"))
+    assert booked(calendar(*copies)) == ["02 09:00-10:00", "02 11:00-12:00"]
+
+
+def test_an_all_day_event_that_ends_on_its_own_date_books_that_day():
+    assert booked(calendar(event("DTSTART;VALUE=DATE:20260302", "DTEND;VALUE=DATE:20260302"))) == [
+        "01 23:00-23:00"
+    ]
+
+
+def test_lines_that_a_template_left_empty_are_passed_over():
+    empty = meeting("0900", "1000", "RRULE:", "EXDATE;TZID=Europe/Berlin:", "SEQUENCE:")
+    assert booked(calendar(["X-WR-TIMEZONE:", "CALSCALE:gregorian"], empty)) == ["02 09:00-10:00"]
+
+
 def test_adjoining_and_overlapping_meetings_stay_apart_and_an_alarm_is_no_part_of_one():
     alarm = "BEGIN:VALARM", "TRIGGER:-PT15M", "DURATION:PT5M", "UID:alarm", "END:VALARM"
     data = calendar(meeting("1000", "1100", *alarm), meeting("0900", "1000"), meeting("1030", "1130"))
@@ -147,6 +163,12 @@ def since_1970(rule):
         (calendar(event("DTSTART:tomorrow")), "no valid DTSTART"),
         (calendar(event("DTSTART;TZID=Nowhere:20260302T090000")), "2026-03-02 is in a time zone"),
         (calendar(since_1970("FREQ=SECONDLY")), "96 times a day"),
+        (
+            calendar(meeting("0900", "1000", "RRULE:FREQ=DAILY", "EXDATE;TZID=Oz:20260302T190000")),
+            "time zone",
+        ),
+        (calendar(meeting("0900", "1000", "RECURRENCE-ID;TZID=Oz:20260302T190000")), "time zone"),
+        (calendar(meeting("0900", "1000", "RRULE:FREQ=WEEKLY;BYDAY=XX")), "2026-03-02 has no valid RRULE"),
         (calendar(since_1970("FREQ=DAILY;INTERVAL=0")), "96 times a day"),
         (calendar(since_1970("FREQ=HOURLY;BYMINUTE=0,1,2;BYSECOND=0,1")), "96 times a day"),
         (calendar(*(since_1970("FREQ=HOURLY") for _ in range(3))), "1,000,000 times"),

@@ -1,8 +1,10 @@
+import sys
+
 import psutil
 import pytest
 
 from occedge.bookings import fetch as fetching
-from occedge.bookings.calendar import Request, ask, read_bookings
+from occedge.bookings.calendar import Request, Rereader, ask, read_bookings
 from occedge.bookings.fetch import fetch, is_same_host, url_in
 from occedge.bookings.settings import CalendarSettings
 from occedge.errors import ConfigError, InputError
@@ -17,6 +19,20 @@ def refusal(action, *arguments):
         action(*arguments)
     assert SECRET not in str(caught.value)
     return str(caught.value)
+
+
+def test_a_file_needs_a_child_process_only_once_it_has_changed(tmp_path, monkeypatch):
+    (path := tmp_path / "room.ics").write_bytes(ONE)
+    reader, request = Rereader(), Request(source=str(path), **DAY)
+    first = reader.read(request)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", str(tmp_path / "missing"))
+        assert reader.read(request) == first and first.intervals
+        path.write_bytes(calendar(meeting("0900", "1000"), meeting("1100", "1200")))
+        assert "did not start" in reader.read(request).error
+    assert len(reader.read(request).intervals) == 2
+    path.unlink()
+    assert "cannot be read" in reader.read(request).error
 
 
 def test_a_file_is_read(tmp_path):

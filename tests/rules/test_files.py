@@ -50,6 +50,7 @@ def test_stays_as_people_save_them_read_like_clean_ones(saved, text):
         ("start,end,note\n2026-03-13T09:00,2026-03-13T10:00,x\n", 'no "location"'),
         (HEADER + "2026-03-13T10:00,2026-03-13T09:00,ann,lab\n", "line 2: ends before it starts"),
         (HEADER + "2000-03-13T10:00,2070-03-13T09:00,ann,lab\n", "lasts over 366 days"),
+        (HEADER + "1970-01-01T00:00,2099-03-13T09:00,ann,lab\n", "outside the years"),
         (HEADER + "03/04/2026 09:00,03/04/2026 10:00,ann,lab\n", "--dates"),
     ],
 )
