@@ -84,17 +84,21 @@ def check_name(path: Path) -> None:
     """Refuse a name that `save` could not write, before the work that leads up to it."""
     if path.suffix.lower() not in FORMATS:
         raise ConfigError(f"{path}: a plot's name must end in one of {', '.join(FORMATS)}.")
+    if not path.parent.is_dir():
+        raise ConfigError(f"There is no folder {path.parent} to write {path.name} in.")
 
 
 def save(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the file's name ends in."""
     check_name(path)
-    figure.savefig(path)
+    with _any_script():
+        figure.savefig(path)
 
 
 @contextmanager
 def _any_script() -> Iterator[None]:
     # The browser draws an SVG's text, so a letter that matplotlib's own font lacks does no harm.
+    # In other formats it shows as a box, which says as much as a warning for each letter would.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing from font")
         yield

@@ -1,10 +1,15 @@
 """`occedge ventilation`: what drives people to open a window or turn up a fan."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from occedge.commands import _options, _reading
+
+if TYPE_CHECKING:
+    from occedge.recording import Recording
 
 
 @click.command()
@@ -41,8 +46,8 @@ def command(
 ) -> None:
     """Find what drives people to ventilate.
 
-    Each FILE is a recording or history of one room or occupant; a state folder gives all its rooms. With
-    three or more, they are also grouped into profiles.
+    Each FILE is a recording or history of one room or occupant. A state folder gives all its rooms, and so
+    does a file with a column such as "room" or "occupant_id". Three or more are also grouped into profiles.
     """
     import msgspec
 
@@ -50,7 +55,6 @@ def command(
     from occedge.recording.progress import progress
     from occedge.report.request import Request
     from occedge.ventilation import text
-    from occedge.ventilation.columns import extras_in
     from occedge.ventilation.profiles import find_profiles
     from occedge.ventilation.study import RoomResult, source_of, study, without_events
 
@@ -61,21 +65,23 @@ def command(
         plots.check_name(plot)
     request = Request(model=model, kind=room_kind)
     named = [*extras, *([events] if events and events != "inferred" else [])]
-    rooms = _rooms(files, every_room=not room and not reading.where)
+    rooms = list(_rooms(files, reading, room))
     results: list[RoomResult] = []
+    unread = 0
     with progress("Rooms", len(rooms), wanted=len(rooms) > 1) as reach:
-        for name, path in rooms:
+        for name, path, own_reading in rooms:
             try:
-                recording = reading.open(path, extras=extras_in(path, named, reading.columns), room=room)
+                recording = _open(path, own_reading, named, room)
                 timeline = request.timeline(recording, _reading.notice, channels=None)
                 result = study(timeline, source_of(timeline, events))
             except InputError as error:
-                if path in files:
+                unread += 1
+                if name is None or unread == len(rooms):
                     raise
-                result = without_events(path.name, str(error).rstrip("."))  # one room of many stops no other
+                result = without_events(name, str(error).rstrip("."))  # one room of many stops no other
             result.room = name or result.room
             if any(each.room == result.room for each in results):
-                result.room = str(path)
+                result.room = f"{name} in {path}" if name else str(path)
             results.append(result)
             reach(len(results))
     drivers = {result.room: result.increases.drivers for result in results}
@@ -89,13 +95,42 @@ def command(
         _reading.notice(f"Wrote {plot}")
 
 
-def _rooms(files: tuple[Path, ...], *, every_room: bool) -> list[tuple[str | None, Path]]:
-    """Each recording once, with its name if it is one of a state folder's rooms."""
+def _rooms(
+    files: tuple[Path, ...], reading: _reading.Reading, room: str | None
+) -> Iterator[tuple[str | None, Path, _reading.Reading]]:
+    """Each room or occupant once: its name if it shares a folder or a file, and how to read it."""
     from occedge.board.store import stored_rooms
     from occedge.report.ranking import history_of
+    from occedge.ventilation.columns import owners_in
 
-    rooms: list[tuple[str | None, Path]] = []
     for file in dict.fromkeys(files):
-        names = stored_rooms(file) if every_room else []
-        rooms += [(name, history_of(file, name)) for name in names] if len(names) > 1 else [(None, file)]
-    return rooms
+        if room or reading.where:
+            yield None, file, reading
+        elif len(names := stored_rooms(file)) > 1:
+            yield from ((name, history_of(file, name), reading) for name in names)
+        elif owners := owners_in(file):
+            for name in owners.names:
+                yield name, file, reading._replace(where=[f"{owners.column}={name}"])
+        else:
+            yield None, file, reading
+
+
+def _open(path: Path, reading: _reading.Reading, named: list[str], room: str | None) -> "Recording":
+    from occedge.recording.names import OCCUPANTS, meaning_of
+    from occedge.ventilation.columns import extras_in
+    from occedge.zones import zone_named
+
+    # A column called "occupant" that picks the rows is not the head count.
+    picking = (flag.partition("=")[0] for flag in reading.where)
+    skip = [f"{name}=skip" for name in picking if meaning_of(name).role == OCCUPANTS]
+    reading = reading._replace(columns=[*reading.columns, *skip])
+    extras = extras_in(
+        path,
+        named,
+        reading.columns,
+        where=reading.where,
+        zone=zone_named(reading.timezone),
+        dates=reading.dates,
+        decimal=reading.decimal,
+    )
+    return reading.open(path, extras=extras, room=room)

@@ -63,7 +63,8 @@ class Columns:
             numbers = np.array(values, code)
         self._columns.setdefault((group, name), array(code)).frombytes(numbers.tobytes())
 
-    def timeline(self, recording: Recording, **facts: Any) -> Timeline:
+    def timeline(self, recording: Recording, strays: int = 0, **facts: Any) -> Timeline:
+        """`strays` counts the minutes that the reader has already left out for their dates."""
         if ("", "at") not in self._columns:
             raise InputError(
                 f"{recording.path}: has no readings in the time asked for. It runs from "
@@ -71,7 +72,7 @@ class Columns:
             )
         at = np.asarray(self._columns["", "at"])
         kept = believable(at)
-        strays = len(at) - len(at[kept])
+        strays += len(at) - len(at[kept])
         # After the clock has stepped back, a minute is stored twice. The later record counts.
         last = np.append(np.diff(at[kept]) > 0, True)
         rows = slice(None) if last.all() else last
@@ -96,15 +97,11 @@ class Columns:
             **columns,
             **facts,
         )
-        note_strays(timeline, strays)
+        if strays:
+            timeline.notes.append(
+                f"Left out {plural(strays, 'minute')} dated far from the rest, by a wrong clock."
+            )
         return timeline
-
-
-def note_strays(timeline: Timeline, count: int) -> None:
-    if count:
-        timeline.notes.append(
-            f"Left out {plural(count, 'minute')} dated far from the rest, by a wrong clock."
-        )
 
 
 def from_history(
@@ -130,17 +127,16 @@ def from_history(
                 codes.append(health)
             columns.extend("health", codes, "i")
             reach(times[-1] - history.start)
-    timeline = columns.timeline(
+    early = count_minutes(history.path, until=history.start - 1)
+    return columns.timeline(
         history,
+        strays=early + count_minutes(history.path, since=history.end + 1),
         healths=[dict(each) for each in healths],
         kind=facts.kind,
         capacity=facts.capacity if 0 < (facts.capacity or 0) <= MOST_PEOPLE else None,
         origin=facts.origin,
         stored=True,
     )
-    note_strays(timeline, count_minutes(history.path, until=history.start - 1))
-    note_strays(timeline, count_minutes(history.path, since=history.end + 1))
-    return timeline
 
 
 def _stored(

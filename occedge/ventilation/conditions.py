@@ -26,6 +26,7 @@ class Cases(NamedTuple):
     """A row for each moment, and a column for each name."""
     event: Column
     day: Column
+    at: Column
     while_occupied: bool = False
     """Whether the times when the room was empty are left out."""
     patchy: tuple[str, ...] = ()
@@ -102,4 +103,6 @@ def cases(
     x, rows = x[chosen], rows[chosen]
     varies = [len(runs(column)) > 1 for column in x.T]
     names = [name for name, kept in zip(names, varies, strict=True) if kept]
-    return Cases(names, x[:, varies], events[rows], timeline.day[rows], while_occupied, patchy)
+    return Cases(
+        names, x[:, varies], events[rows], timeline.day[rows], timeline.at[rows], while_occupied, patchy
+    )

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from occedge.report.timeline import Column
-from occedge.ventilation.conditions import Cases
+from occedge.ventilation.conditions import PERIOD_MINUTES, Cases
 
 LEAST_EVENTS, LEAST_DAYS = 15, 5
 FOLDS = 5
@@ -99,7 +99,9 @@ class Study:
         self.fold = np.argsort(order)[self.day] % FOLDS
         # Fitting on a sample of the ordinary moments moves only the intercept. Scoring uses them all.
         self.sampled_share = min(1.0, ORDINARY_PER_EVENT * self.event.sum() / (~self.event).sum())
-        self.sampled = self.event | (self.rng.random(len(self.x)) < self.sampled_share)
+        # Steps of √2 fall evenly and in no daily pattern, and a missing moment changes no other's lot.
+        lot = cases.at // (60 * PERIOD_MINUTES) * np.sqrt(2) % 1
+        self.sampled = self.event | (lot < self.sampled_share)
 
     def validate(self) -> tuple[Score, float]:
         """The score by nested cross-validation, and the penalty that all the days choose."""

@@ -1,6 +1,7 @@
 import json
 from random import Random
 
+import pytest
 from click.testing import CliRunner
 
 from occedge.cli import main
@@ -59,6 +60,44 @@ def test_a_fan_follows_an_extra_column_that_nobody_named(tmp_path):
     assert up["coefficient"] > 0 > down["coefficient"]
 
 
+def switches(counts):
+    """Rows of a time, CO2 and a level that goes up and down `count` times, for each of `counts`."""
+    return [
+        (name, f"2026-03-02T09:{minute:02}:00Z", 600 + minute, int(minute < 12 * count and minute % 12 > 5))
+        for minute in range(60)
+        for name, count in counts.items()
+    ]
+
+
+@pytest.mark.parametrize("column", ["room", "Occupant", "occupant_id"])
+def test_occupants_who_share_a_file_are_studied_apart(tmp_path, column):
+    path = tmp_path / "all.csv"
+    rows = "".join(f"{who},{at},{co2},{level}\n" for who, at, co2, level in switches({1: 2, 2: 4}))
+    path.write_text(f"{column},time,co2,window\n{rows}")
+    assert {room["room"]: room["increases"]["events"] for room in study(path)["rooms"]} == {"1": 2, "2": 4}
+
+
+def test_a_column_that_counts_people_does_not_split_a_file(tmp_path):
+    path = tmp_path / "room.csv"
+    path.write_text("time,co2,person\n" + "".join(f"{at},{co2},{n}\n" for _, at, co2, n in switches({1: 2})))
+    assert [room["room"] for room in study(path)["rooms"]] == ["room"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "fan"),
+    [
+        ("time,co2,cpu_fan,Fan speed", "{0},{1},{1},{2}0%", "Fan speed"),
+        ("time,name,value", "{0},co2,{1}\n{0},fan,{2}", "fan"),
+        ("entity_id,state,last_changed", "sensor.lab_co2,{1},{0}\nfan.lab,{3},{0}", "fan.lab"),
+    ],
+)
+def test_a_fan_is_found_in_each_kind_of_export(tmp_path, header, row, fan):
+    rows = [row.format(at, co2, level, ("off", "on")[level]) for _, at, co2, level in switches({1: 3})]
+    (tmp_path / "room.csv").write_text("\n".join([header, *rows, ""]))
+    (room,) = study(tmp_path / "room.csv")["rooms"]
+    assert (room["source"], room["increases"]["events"]) == (fan, 3)
+
+
 def test_too_few_events_get_a_plain_cannot_tell(tmp_path):
     path = write_rows(tmp_path / "room.csv", occupant_rows("stuffy", seed=1, days=2))
     text = run(path).stdout
@@ -66,6 +105,7 @@ def test_too_few_events_get_a_plain_cannot_tell(tmp_path):
     assert "coefficient" not in text
     assert 'no column "windw"' in run(path, "--events", "windw", status=2).stderr
     assert ".png" in run(path, "--plot", tmp_path / "plot.doc", status=2).stderr
+    assert "no folder" in run(path, "--plot", tmp_path / "plots" / "plot.png", status=2).stderr
 
 
 def test_a_state_folder_gives_every_room_and_says_which_are_simulated(tmp_path):

@@ -39,9 +39,20 @@ def test_pure_noise_yields_no_drivers(seed):
     # Like weather, the conditions change by the day, and so does the number of events.
     x = rng.normal(size=(30, 8))[day] + 0.3 * rng.normal(size=(3000, 8))
     event = rng.random(3000) < rng.uniform(0, 0.05, 30)[day]
-    finding = find_drivers(Cases(list("abcdefgh"), x, event, day))
+    finding = find_drivers(Cases(list("abcdefgh"), x, event, day, at=864 * np.arange(3000)))
     assert finding.drivers == []
     assert "better than chance" in finding.cannot_tell
+
+
+def test_one_missing_moment_hardly_moves_a_coefficient():
+    rng = np.random.default_rng(0)
+    x, at = rng.normal(size=(3000, 2)), 600 * np.arange(3000)
+    event = rng.random(3000) < 0.005 * np.exp(x[:, 0])
+    whole, holed = (
+        find_drivers(Cases(["a", "b"], x[first:], event[first:], at[first:] // 86_400, at[first:]))
+        for first in (0, 1)
+    )
+    assert whole.drivers[0].coefficient == pytest.approx(holed.drivers[0].coefficient, abs=0.01)
 
 
 def test_conditions_come_from_before_the_event():
@@ -92,7 +103,7 @@ def test_other_numbers_are_conditions_but_counters_and_derived_columns_are_not(t
     path = tmp_path / "room.csv"
     rows = "".join(f"2026-03-02 09:{n:02};{n};600;1,5;{n % 3};9;fine;4\n" for n in range(20))
     path.write_text("time;n;co2;wind;fan;dew point temperature;note;rain\n" + rows)
-    assert extras_in(path, [], ["rain=skip"]) == ["wind", "fan"]
+    assert extras_in(path, [], ["rain=skip"]) == ["fan", "wind"]
 
 
 def test_the_tags_of_a_file_with_a_reading_on_each_row_are_no_conditions(tmp_path):
