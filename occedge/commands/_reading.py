@@ -55,22 +55,34 @@ class Reading(NamedTuple):
     dates: str | None = None
     decimal: str | None = None
     where: Sequence[str] = ()
+    model: Path | None = None
+    """The command's --model, whose extra predictors are read beside the channels."""
 
     def open(self, path: Path, *, extras: Sequence[str] = (), room: str | None = None) -> "Recording":
         """Open `path`, and say on stderr how it was understood."""
+        from occedge.models import load_model
         from occedge.recording import open_recording
 
-        return open_recording(
+        predictors = load_model(self.model).extras if self.model else ()
+        recording = open_recording(
             path,
             zone=self.timezone,
             columns=self.columns,
             extras=extras,
+            optional=predictors,
             notice=notice,
             dates=self.dates,
             decimal=self.decimal,
             where=self.where,
             room=room,
         )
+        for name in predictors:
+            if name not in recording.channels:
+                notice(
+                    f'{path}: has no "{name}", so the model goes without it. '
+                    f'If a column holds it, give --column "NAME={name}".'
+                )
+        return recording
 
 
 def notice(message: str) -> None:
@@ -82,7 +94,8 @@ def options(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def with_reading(**arguments: Any) -> None:
-        reading = Reading(*(arguments.pop(name) for name in Reading._fields))
+        flags = {name: arguments.pop(name) for name in Reading._fields if name != "model"}
+        reading = Reading(**flags, model=arguments.get("model"))
         function(reading=reading, **arguments)
 
     command: Callable[..., None] = with_reading

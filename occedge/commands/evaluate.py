@@ -39,7 +39,7 @@ def command(
     scorer = load_model(model)
     results = {}
     for file in files:
-        recording = reading.open(file, extras=scorer.extras, room=room)
+        recording = reading.open(file, room=room)
         if not recording.labelled:
             raise InputError(f"{file}: has no labels. {recording.how_to_label}")
         core = recording.new_room(scorer, kind=room_kind, volume_m3=volume)

@@ -40,7 +40,7 @@ def command(
     from occedge.recording.progress import progress
 
     scorer = load_model(model)
-    recording = reading.open(file, extras=scorer.extras, room=room)
+    recording = reading.open(file, room=room)
     estimates = recording.new_room(scorer, kind=room_kind, volume_m3=volume).replay(recording.samples())
     sys.stdout.write(HEADER)
     # A bar would tear through rows that go to the same terminal.

@@ -26,6 +26,7 @@ def open_recording(
     zone: tzinfo | str | None = None,
     columns: Sequence[str] = (),
     extras: Sequence[str] = (),
+    optional: Sequence[str] = (),
     notice: Notice | None = None,
     dates: str | None = None,
     decimal: str | None = None,
@@ -35,12 +36,12 @@ def open_recording(
     """Open a CSV file, a pipe (`-` is standard input), a history database, or a state folder's `room`.
 
     `columns`, `dates`, `decimal` and `where` are the flags of those names. `extras` names further columns to
-    carry beside the channels. `notice` is told how the file was understood. Whatever is wrong with a file is
-    raised here, and not while its rows are read.
+    carry beside the channels, and `optional` some to carry if they are there. `notice` is told how the file
+    was understood. Whatever is wrong with a file is raised here, and not while its rows are read.
     """
     path = Path(path)
     zone = zone_named(zone) if isinstance(zone, str) else zone
-    wishes = Wishes(columns, extras)
+    wishes = Wishes(columns, extras, optional)
     if path.is_dir() or _is_database(path):
         return _open_history(path, zone, wishes, where, room, notice)
     zone = zone or zone_named(None)
@@ -78,7 +79,7 @@ def _open_history(
     elif path.is_dir():
         path = find_history(path, where[-1].removeprefix("room=") if where else room)
     recording = HistoryRecording(path, zone)
-    for extra in wishes.extras:
+    for extra in wishes.required:
         if extra not in recording.channels:
             raise InputError(f'{path}: has no channel "{extra}". {did_you_mean(extra, recording.channels)}')
     if notice:

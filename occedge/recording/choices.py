@@ -45,8 +45,9 @@ class Wishes:
     ('temperature', '°F')
     """
 
-    def __init__(self, flags: Iterable[str], extras: Iterable[str]) -> None:
-        self.extras = [extra for extra in extras if extra not in CHANNELS]
+    def __init__(self, flags: Iterable[str], extras: Iterable[str], optional: Iterable[str] = ()) -> None:
+        self.required = [extra for extra in extras if extra not in CHANNELS]
+        self.extras = list(dict.fromkeys([*self.required, *optional]))
         self._roles = {role.casefold(): role for role in (*self.extras, *CHANNELS, *LABELS, TIME, SKIP)}
         for extra in self.extras:
             if meaning_of(extra).role in LABELS:

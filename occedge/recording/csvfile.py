@@ -122,7 +122,7 @@ class CsvRecording(Recording):
 
     def _explain(self, parser: Parser, columns: Sequence[Column]) -> None:
         note = self._source.note
-        for extra in parser.wishes.extras:
+        for extra in parser.wishes.required:
             if not any(column.meaning.role == extra for column in columns):
                 names = [column.name for column in columns]
                 raise InputError(f"{self.path}: has no column {quoted(extra)}. {suggest(extra, names)}")

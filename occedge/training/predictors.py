@@ -36,7 +36,7 @@ def examples(table: Table, readings: Iterable[str]) -> Examples:
     scales = {channel: scale for channel in readings if (scale := scale_of(table, channel))}
     names = (*filter(table.has, FEATURES), *(channel + READING for channel in scales))
     rows, again = table.design(names, scales), np.arange(len(table))[BLINDED_EVERY - 1 :: BLINDED_EVERY]
-    sensing = sorted({channel_of(name) for name in names if name in FEATURES} - {"routine"})
+    sensing = sorted(set(map(channel_of, names)) - {"routine"})
     if len(sensing) < 2:
         return Examples(names, scales, rows, table.occupied, independent_labels(table))
     blanked = np.resize(sensing, len(again))[:, None] == np.array([channel_of(name) for name in names])
