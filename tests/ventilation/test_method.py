@@ -47,7 +47,7 @@ def test_pure_noise_yields_no_drivers(seed):
 def test_one_missing_moment_hardly_moves_a_coefficient():
     rng = np.random.default_rng(0)
     x, at = rng.normal(size=(3000, 2)), 600 * np.arange(3000)
-    event = rng.random(3000) < 0.005 * np.exp(x[:, 0])
+    event = rng.random(3000) < 0.005 * np.exp(1.5 * x[:, 0])
     whole, holed = (
         find_drivers(Cases(["a", "b"], x[first:], event[first:], at[first:] // 86_400, at[first:]))
         for first in (0, 1)
