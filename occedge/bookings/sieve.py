@@ -14,6 +14,8 @@ from occedge.errors import InputError
 from occedge.text import stream_text
 
 MAX_EVENTS = 10_000
+MAX_EVENTS_EVER = 200_000
+MAX_CURRENT_CHARS = 4 << 20
 DAY = 86_400
 BUSY_STATUS = "X-MICROSOFT-CDO-BUSYSTATUS"
 
@@ -36,14 +38,16 @@ Lines = list[tuple[str, str]]
 def sieve(data: bytes, start: float, end: float) -> str:
     """A calendar with the same bookings from `start` to `end`. The order of events makes no difference."""
     text = re.sub(r"\n[ \t]", "", stream_text(io.BytesIO(data), Path("The calendar")).read())
-    heads, zones = set[str](), set[str]()
+    heads, zones, ever = set[str](), set[str](), 0
     series: dict[str, list[Lines]] = defaultdict(list)
     for kind, lines in _components(text.replace("\ufeff", "")):
         if kind == "VEVENT":
             uid = next((line for name, line in lines if name == "UID"), str(len(series)))
             series[uid].append(_event(lines))
+            if (ever := ever + 1) > MAX_EVENTS_EVER:
+                raise InputError(f"The calendar has over {MAX_EVENTS_EVER:,} events. Remove its oldest.")
         elif kind == "VTIMEZONE":
-            zones.add(_component(kind, [each for each in lines if each[0] in _OF_ZONES]))
+            zones.add(_component(kind, _zone(lines)))
         elif kind == "VCALENDAR":
             heads.update(line for name, line in lines if name == "X-WR-TIMEZONE")
             heads.update(line.upper() for name, line in lines if name == "CALSCALE")
@@ -59,6 +63,10 @@ def sieve(data: bytes, start: float, end: float) -> str:
     ]
     if len(events) > MAX_EVENTS:
         raise InputError(f"The calendar has over {MAX_EVENTS:,} current events. Use the room's own calendar.")
+    if sum(map(len, (*events, *zones))) > MAX_CURRENT_CHARS:
+        raise InputError(
+            f"The calendar's current times fill over {MAX_CURRENT_CHARS >> 20} MiB. End its oldest series."
+        )
     return "\r\n".join(["BEGIN:VCALENDAR", *sorted(heads), *sorted(zones), *sorted(events), "END:VCALENDAR"])
 
 
@@ -100,6 +108,12 @@ def _event(lines: Lines) -> Lines:
     if rooms and all("PARTSTAT=DECLINED" in line.upper() for line in rooms):
         return [*(each for each in kept if each[0] != "STATUS"), ("STATUS", "STATUS:CANCELLED")]
     return kept
+
+
+def _zone(lines: Lines) -> Lines:
+    if any(name == "RRULE" and "FREQ=YEARLY" not in line.upper() for name, line in lines):
+        raise InputError("The calendar has a time zone whose changes are not yearly. Export it again.")
+    return [each for each in lines if each[0] in _OF_ZONES]
 
 
 def _told_apart(versions: list[Lines]) -> list[Lines]:

@@ -31,11 +31,11 @@ ENTITY = Entity(
 
 
 class Bookings(Service):
-    """`intervals` are the known bookings from yesterday to two days ahead, kept through an outage."""
+    """Knows the bookings from yesterday to two days ahead, and keeps them through an outage."""
 
     def __init__(self, node: Node, settings: CalendarSettings) -> None:
         super().__init__(node)
-        self.intervals: list[Interval] = []
+        self._intervals: list[Interval] = []
         self._settings = settings
         self._refresh_s = settings.refresh_minutes * 60
         self._watch = Watch(settings.grace_minutes * 60)
@@ -55,6 +55,11 @@ class Bookings(Service):
             self._read()
         self._judge()
 
+    @property
+    def trusted(self) -> list[Interval] | None:
+        """None while the calendar is unread or stale: that is not the same as having no bookings."""
+        return self._intervals if self._calendar() == "ok" else None
+
     def fields(self) -> dict[str, object]:
         return {"booking": self._verdict.state}
 
@@ -64,15 +69,14 @@ class Bookings(Service):
     def republish(self) -> None:
         if (at := self._watch.at) == -inf or self._stopped:
             return
-        calendar = self._calendar()
         start, end = self._verdict.booking or (None, None)
-        coming = (each for each in self.intervals if each[0] > at and calendar == "ok")
+        coming = (each for each in self.trusted or () if each[0] > at)
         next_start, next_end = next(coming, (None, None))
         times = {"start": start, "end": end, "next_start": next_start, "next_end": next_end}
         times["valid_until"] = at + EXPIRY_S  # MQTT 3.1.1 has no expiry
         message = {"time": self._spell(at), "state": self._verdict.state}
         message |= {name: self._spell(moment) for name, moment in times.items()}
-        self.node.publish("booking", message | {"calendar": calendar})
+        self.node.publish("booking", message | {"calendar": self._calendar()})
 
     def reload(self) -> None:
         self._read()
@@ -83,7 +87,8 @@ class Bookings(Service):
         self._announce.cancel()
 
     def _judge(self) -> None:
-        self._verdict = self._watch.verdict(self.intervals) if self._calendar() == "ok" else Verdict(None)
+        bookings = self.trusted
+        self._verdict = Verdict(None) if bookings is None else self._watch.verdict(bookings)
         if not self._announce.running:
             self._announce.start(0)
 
@@ -138,7 +143,7 @@ class Bookings(Service):
             self._retry_s = min(2 * self._retry_s, self._refresh_s)
         else:
             if answer.digest != self._digest:
-                self.intervals, self._digest = answer.intervals, answer.digest
+                self._intervals, self._digest = answer.intervals, answer.digest
             self._span, self._read_at = (request.start, request.end), began
             self._refresh.start(self._refresh_s)
             self._retry_s = RETRY_S

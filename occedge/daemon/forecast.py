@@ -70,7 +70,6 @@ class Forecast(Service):
         """A forecaster, and the day that it is for."""
         self._message: dict[str, object] | None = None
         self._news: object = None
-        self._booked: bool | None = None
         self._recall_until: float | None = None
         self._asked_on: int | None = None
         self._asked_at = self._published_at = -inf
@@ -91,11 +90,11 @@ class Forecast(Service):
 
     def estimated(self, estimate: Estimate, *, final: bool) -> None:
         at, bookings = estimate.at, self._bookings
-        self._booked = is_booked(bookings.fields()["booking"]) if bookings else None
+        booked = is_booked(bookings.fields()["booking"]) if bookings else None
         # Part-way through the first minute it counts for a second, so the first forecast knows the present.
         if estimate.occupied is not None and (final or self._diary.known_until is None):
             extras, start = chosen(estimate.readings, self._settings.extras), at - (60 if final else 1)
-            self._diary.add(start, at, estimate.occupied, estimate.occupants, self._booked, extras)
+            self._diary.add(start, at, estimate.occupied, estimate.occupants, booked, extras)
         if final or self._news is None:
             news = (locate(at, self._diary.zone)[1], estimate.occupied, self._intervals())
             if news != self._news:
@@ -120,8 +119,7 @@ class Forecast(Service):
         self._stopped = True
 
     def _intervals(self) -> list[tuple[float, float]] | None:
-        """None while the calendar is unread or stale: that is not the same as having no bookings."""
-        return self._bookings.intervals if self._bookings and self._booked is not None else None
+        return self._bookings.trusted if self._bookings else None
 
     def _update(self) -> None:
         if latest := self.node.latest:

@@ -18,8 +18,7 @@ EXTRAS_KEPT = 0.97
 NEVER = 0.005
 GLIMPSE_SLOTS = 8  # how often today is taken in for the days after it
 UNBOOKED_SHARE = 0.3  # of a bookable room's use, until it has shown otherwise
-# A booking that covers the night is usually an all-day entry.
-ATTENDANCE = [0.8 if 7 <= slot / 2 < 21 else 0.1 for slot in range(PER_DAY)]
+ATTENDANCE = [0.8] * PER_DAY  # of its bookings, likewise
 
 
 class Curves(NamedTuple):

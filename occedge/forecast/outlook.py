@@ -1,6 +1,6 @@
 """A forecast laid out in real time, with the next arrival and departure."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from occedge.forecast.model import Forecaster
@@ -43,7 +43,7 @@ def look_ahead(
     now: float,
     *,
     count: int = PER_DAY,
-    bookings: Iterable[tuple[float, float]] | None = None,
+    bookings: Collection[tuple[float, float]] | None = None,
     rules: RuleTexts | None = None,
 ) -> Outlook:
     """The `count` half-hours that start at or after `now`. `bookings` is None if no calendar can tell."""
@@ -54,7 +54,8 @@ def look_ahead(
     if diary.known_until is not None and abs(now - diary.known_until) <= PRESENT_S:
         present = diary.slots.get(present_slot(diary.known_until, diary)[0])
     forecaster.glimpse(diary, keys[0])
-    chances = forecaster.chances(keys, present, None if bookings is None else booked_shares(starts, bookings))
+    booked = None if bookings is None else booked_shares(starts, bookings, diary.zone)
+    chances = forecaster.chances(keys, present, booked)
     people = forecaster.head_counts(keys, present)
 
     half_hours: list[HalfHour] = []

@@ -82,7 +82,7 @@ def mark_bookings(diary: Diary, bookings: Collection[tuple[float, float]]) -> No
     for ordinal in days[bisect_left(days, earliest) :]:
         midnight = datetime.fromordinal(ordinal).replace(tzinfo=diary.zone).timestamp()
         starts = [midnight + SLOT_S * index for index in range(PER_DAY + 2)]  # a day may have 25 hours
-        for at, share in zip(starts, booked_shares(starts, by_day[ordinal]), strict=True):
+        for at, share in zip(starts, booked_shares(starts, by_day[ordinal], diary.zone), strict=True):
             key = locate(at, diary.zone)[0]
             if key // PER_DAY == ordinal and (slot := diary.slots.get(key)) and slot.booked is None:
                 slot.booked = share

@@ -4,13 +4,15 @@ A half-hour's *key* is 48 × its date's ordinal + its place in the day. Routines
 hour that daylight saving repeats has the same keys both times, and the hour it skips stays unknown.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, tzinfo
 
 from msgspec import Struct
 
 SLOT_S = 1800
 PER_DAY = 48
+DAYTIME = range(14, 42)  # 07:00 to 21:00
+ALL_DAY_S = 23 * 3600  # the shortest day
 MEMORY_DAYS = 42
 """A forecast learns from this many days. Older ones would have little weight."""
 
@@ -29,10 +31,23 @@ def locate(at: float, zone: tzinfo) -> tuple[int, float]:
     return key, second - wall.minute % 30 * 60 - wall.second
 
 
-def booked_shares(starts: Sequence[float], bookings: Iterable[tuple[float, float]]) -> list[float]:
-    """How much of each half-hour is booked. Bookings may overlap.
+def booked_shares(
+    starts: Sequence[float], bookings: Collection[tuple[float, float]], zone: tzinfo
+) -> list[float]:
+    """How much of each half-hour is booked. An all-day entry does not book the night; a meeting can."""
+    meetings = [(start, end) for start, end in bookings if end - start < ALL_DAY_S]
+    return [
+        by_day if locate(start, zone)[0] % PER_DAY in DAYTIME else by_night
+        for start, by_day, by_night in zip(
+            starts, _covered(starts, bookings), _covered(starts, meetings), strict=True
+        )
+    ]
 
-    >>> booked_shares([0, 1800, 3600], [(900, 2700), (1800, 3600)])
+
+def _covered(starts: Sequence[float], bookings: Iterable[tuple[float, float]]) -> list[float]:
+    """Bookings may overlap.
+
+    >>> _covered([0, 1800, 3600], [(900, 2700), (1800, 3600)])
     [0.5, 1.0, 0.0]
     """
     shares, reached = [0.0] * len(starts), starts[0]

@@ -174,6 +174,9 @@ def since_1970(rule):
         (calendar(*(since_1970("FREQ=HOURLY") for _ in range(3))), "1,000,000 times"),
         (calendar(*(since_1970(f"FREQ=MONTHLY;BYMONTHDAY={MONTH}") for _ in range(60))), "1,000,000 times"),
         (calendar(*(meeting("0900", "1000") for _ in range(10_001))), "10,000 current events"),
+        (calendar(meeting("0900", "1000", "RDATE:" + "20260302T090000Z," * 250_000)), "4 MiB"),
+        (calendar(["BEGIN:VEVENT", "END:VEVENT"] * 200_001), "200,000 events"),
+        (calendar(outlook_zone("Z")).replace(b"YEARLY", b"SECONDLY"), "not yearly"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

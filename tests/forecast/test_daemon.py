@@ -95,13 +95,11 @@ def test_a_restart_recalls_the_routine_and_scoring_does_not_wait_for_it(broker, 
 
 def test_a_holiday_and_a_booking_reach_the_forecast(broker, start, tmp_path):
     (tmp_path / "lab.ics").write_bytes(calendar(meeting("1900", "2000", day="20260403")))
-    heard = broker.subscribe(FORECAST, STATE, "occedge/lab/booking")
+    heard = broker.subscribe(FORECAST, "occedge/lab/booking")
     daemon = start(moment(32, 6), 'holidays = "GB"', f'[room.calendar]\nics_file = "{tmp_path}/lab.ics"')
     assert chance(heard.wait_for(FORECAST), "11:00") < 0.1
     heard.wait_for("occedge/lab/booking", lambda message: message["calendar"] == "ok")
-    heard.publish("esp/co2", "430")
-    heard.wait_for(STATE, reading("co2", 430))
-    daemon.minutes(1)
+    daemon.minutes(1)  # no sensor has answered, and the calendar counts all the same
     heard.wait_for(FORECAST, lambda message: chance(message, "19:00") > 0.7)
 
 

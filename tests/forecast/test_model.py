@@ -136,6 +136,13 @@ def test_bookings_are_believed_except_for_the_one_that_nobody_attends():
     assert outlook.next_arrival.start == moment(29, 11)
 
 
+def test_a_meeting_at_night_is_believed_but_the_night_of_an_all_day_entry_is_not():
+    bookings = [(moment(0, 22), moment(0, 23)), (moment(1), moment(2))]
+    outlook = outlook_of(diary_of(lambda day: [], 0.75), bookings=bookings)
+    assert min(chance(outlook, 0, 22.5), chance(outlook, 1, 11)) > 0.7
+    assert chance(outlook, 1, 3) < 0.1
+
+
 def test_a_calendar_added_to_a_desk_office_does_not_empty_it():
     assert chance(outlook_of(diary_of(office, 14.1), bookings=[]), 14, 11) > 0.85
 
