@@ -54,6 +54,9 @@ class ModelFile(Service):
         self.refit_id, self.node.room.model = refit_id, model or self.loaded.model
         log.info("%s: the model is now %s.", self.node.name, self.name)
 
+    def start(self) -> None:
+        self._check_extras()
+
     def fields(self) -> dict[str, object]:
         return {} if self.name == DEFAULT else {"model": self.name}
 
@@ -76,4 +79,13 @@ class ModelFile(Service):
         )
         if changed or self.refit_id is None:
             self.refit_id, self.node.room.model = None, loaded.model
+        self._check_extras()
         self.on_load()
+
+    def _check_extras(self) -> None:
+        lacking = " and ".join(
+            each for each in self.loaded.model.extras if each not in self.node.facts.channels
+        )
+        remedy = "Add a [[room.input]] with that channel and extra = true."
+        problem = f"The model was trained with {lacking}, and does without. {remedy}"
+        self.node.set_problem("extras", problem if lacking and self.node.facts.origin == "live" else None)

@@ -17,7 +17,6 @@ from occedge.daemon.learning import Learning
 from occedge.daemon.live import LiveFeed
 from occedge.daemon.model_file import Loaded, ModelFile, load
 from occedge.daemon.node import Node
-from occedge.daemon.teacher import TeacherInput
 from occedge.errors import ConfigError, InputError
 from occedge.mqtt.loop import Loop
 from occedge.mqtt.settings import input_names
@@ -163,5 +162,6 @@ def _add_sources(feed: LiveFeed, settings: RoomSettings, plan: Plan, stack: Exit
     for each, name in zip(settings.inputs, input_names(settings.inputs, node.sources), strict=True):
         if name in node.sources:
             raise ConfigError(f'room "{settings.name}": "{name}" names a sensor and an input. Rename one.')
-        kind = TeacherInput if each.channel == settings.learning.teacher else Input
-        node.services.append(kind(feed, each, name))
+        if each.channel == settings.learning.teacher:  # like a motion sensor, it usually reports only changes
+            each = replace(each, on_change=replace(each, channel="motion").reports_changes)
+        node.services.append(Input(feed, each, name))

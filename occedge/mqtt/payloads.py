@@ -5,7 +5,7 @@ from math import isfinite
 
 import msgspec
 
-from occedge.core.channels import channel_named
+from occedge.core.channels import CHANNELS
 from occedge.mqtt.settings import InputSettings
 
 ON = frozenset({"on", "true", "yes", "open", "opened", "detected", "motion", "occupied", "active", "online"})
@@ -13,11 +13,12 @@ OFF = frozenset({"off", "false", "no", "closed", "close", "clear", "vacant", "in
 NO_VALUE = frozenset({"", "nan", "null", "none", "unknown", "unavailable"})
 
 
-def read_value(payload: bytes, field: str | None, *, binary: bool) -> float | None:
+def read_value(payload: bytes, field: str | None, *, binary: bool | None) -> float | None:
     """A bare value, or `field` of a JSON object; dots lead into nested objects and lists.
 
-    None means that the device says it has no value. Raises KeyError if the field is not in this
-    message, and ValueError if the message makes no sense.
+    It is on or off if `binary`, a number if that is false, and either if that is None.
+    A result of None means that the device says it has no value. Raises KeyError if the field is not in
+    this message, and ValueError if the message makes no sense.
 
     >>> read_value(b"21.5", None, binary=False), read_value(b"ON", None, binary=True)
     (21.5, 1.0)
@@ -38,7 +39,7 @@ def read_value(payload: bytes, field: str | None, *, binary: bool) -> float | No
 
 def read_input(payload: bytes, settings: InputSettings) -> float | None:
     """The reading that a message gives an input, after `invert`, `scale` and `offset`. As `read_value`."""
-    binary = channel_named(settings.channel).binary
+    binary = CHANNELS[settings.channel].binary if settings.channel in CHANNELS else None
     if (value := read_value(payload, settings.field, binary=binary)) is None:
         return None
     return 1 - value if binary and settings.inverted else value * settings.scale + settings.offset
@@ -62,11 +63,11 @@ def _find(value: object, path: str) -> object:
     return _find(value[first], rest)
 
 
-def _number(value: object, binary: bool) -> float | None:
+def _number(value: object, binary: bool | None) -> float | None:
     word = str(value).strip().lower() if not isinstance(value, dict | list) else "?"
     if word in NO_VALUE:
         return None
-    if binary and (word in ON or word in OFF):
+    if binary is not False and (word in ON or word in OFF):
         return float(word in ON)
     with suppress(ValueError):
         number = float(word)

@@ -204,6 +204,23 @@ def test_a_model_from_elsewhere_wins_on_reload_and_the_refit_returns_without_it(
     wait_until(lambda: daemon.node.room.model.bias == 1)
 
 
+def test_a_model_that_wants_the_weather_says_so_until_it_is_given(book, start, broker, tmp_path):
+    tailoring = {"readings": {"rain": {"centre": 0, "spread": 1}}}
+    model = json.loads(DEFAULT_MODEL.read_text()) | {"tailoring": tailoring}
+    model["weights"]["rain.reading"] = 2.0
+    (tmp_path / "state/lab/model.json").write_text(json.dumps(model))
+    daemon = start()
+    assert "trained with rain" in daemon.node.problems["extras"]
+    daemon.stop()
+
+    heard = broker.subscribe(STATE)
+    daemon = start('[[room.input]]\nchannel = "rain"\ntopic = "sky/rain"\nextra = true\n', after=daemon)
+    heard.publish("esp/light", "300")
+    heard.publish("sky/rain", "ON")
+    state = heard.wait_for(STATE, lambda state: state["readings"].get("rain") and state["readings"]["light"])
+    assert state["evidence"]["rain"] > 1 and not state["problems"]
+
+
 def test_with_refits_turned_off_none_is_used(book, start, refits, occedge):
     label_days(book, [0])
     daemon = start()

@@ -165,3 +165,10 @@ def test_mqtt_inputs_are_listened_to(config, broker):  # noqa: F811
     assert found["co2"] == "ok: air (retained, so it may be old): co2 612 ppm"
     assert found["co2_2"].startswith("FAIL") and '"field"' in found["co2_2"]
     assert "volume_m3" in found["head count"]
+
+
+def test_a_borrowed_radar_may_say_on_or_off(config, broker):  # noqa: F811
+    broker.subscribe("radar").publish("radar", "ON", retain=True)
+    radar = '[[room.input]]\nchannel = "radar"\ntopic = "radar"\nextra = true\n'
+    config.write_text(config.read_text().replace(ROOM, radar))
+    assert doctor(config)[1]["radar"].endswith("radar 1")
