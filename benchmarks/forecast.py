@@ -9,6 +9,7 @@ rooms.
 
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import mean
@@ -18,7 +19,7 @@ import click
 from benchmarks.build_models import all_examples, fit_default
 from benchmarks.real_rooms import PRESENCE, site_of
 from benchmarks.rules import measure, simulated_history
-from occedge.forecast.backtest import Score, Trial, scores, trials
+from occedge.forecast.backtest import WARM_UP_DAYS, Score, Trial, scores, trials
 from occedge.forecast.days_off import DaysOff
 from occedge.forecast.model import Forecaster
 from occedge.forecast.reasons import Reasons
@@ -44,6 +45,34 @@ def rule_chances(made: Iterable[Trial], known: Diary) -> Iterator[float]:
             yield 1 - vacant.strength
         else:
             yield occupied.strength if occupied else trial.forecast
+
+
+def head_count_ratio(truth: Diary, hours: int) -> float | None:
+    """The expected head count's squared error, as a share of the better baseline's. None with no counts."""
+    people = {key: slot.person_s / slot.known_s for key, slot in truth.slots.items()}
+    forecaster, errors = Forecaster(), [0.0] * 4
+    past: dict[tuple[int, int, int], list[float]] = defaultdict(list)
+
+    def groups(key: int) -> list[tuple[int, int, int]]:
+        weekday = DaysOff().weekday(key // PER_DAY)
+        return [(0, weekday, key % PER_DAY), (1, weekday >= 5, key % PER_DAY)]
+
+    for ordinal in truth.ordinals():
+        today = [key for key in range(ordinal * PER_DAY, (ordinal + 1) * PER_DAY) if key in people]
+        for made in today:
+            keys, now = range(made, made + 2 * hours + 1), truth.slots[made]
+            forecaster.glimpse(truth, made)
+            counts = forecaster.head_counts(keys, now)
+            if counts and keys[-1] in people and keys[-1] >= min(people) + WARM_UP_DAYS * PER_DAY:
+                own, broad = (past[group] for group in groups(keys[-1]))
+                tables = mean(own or broad or [0]), mean(broad or [0])
+                said = (forecaster.chances(keys, now)[-1] * counts[-1], people[made], *tables)
+                errors = [e + (count - people[keys[-1]]) ** 2 for e, count in zip(errors, said, strict=True)]
+        forecaster.learn(ordinal, truth.day(ordinal))
+        for key in today:
+            for group in groups(key):
+                past[group].append(people[key])
+    return errors[0] / min(errors[1:]) if errors[0] else None
 
 
 def show_table(title: str, results: dict[str, list[Score]]) -> None:
@@ -81,6 +110,8 @@ def accuracy(folder: Path, models: Path) -> None:
             known, truth = Sources(recording, model).diaries(whole=True, labels=labels)
             made = list(trials(Forecaster(), known, truth, HOURS))
             plain[room] = scores(made, truth)
+            if labels and all(ratios := [head_count_ratio(truth, hours) for hours in HOURS]):
+                print(f"Head count in {room}, ratio of squared errors:", *(f"{each:.2f}" for each in ratios))
             stricter = (t._replace(persistence=known.slots[t.made].last) for t in made)
             latest[room] = scores(stricter, truth)
             pairs = list(zip(made, rule_chances(made, known), strict=True))

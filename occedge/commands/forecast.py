@@ -148,7 +148,7 @@ def _backtest(
     if not results:
         raise InputError(
             f"{recording.path}: a backtest scores what follows the first {WARM_UP_DAYS} days, and here "
-            "nothing does. Give a longer recording."
+            "nothing that is known does. Give a longer recording, or labels for its later days."
         )
     against = "its labels" if recording.labelled else "occedge's own estimates, as it has no labels"
     _reading.notice(f"Brier scores against {against}. Lower is better; ratio is to the better baseline.")

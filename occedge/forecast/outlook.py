@@ -50,9 +50,8 @@ def look_ahead(
     first = present_slot(now, diary)[1]
     starts = [first + SLOT_S * ahead for ahead in range(count + 1)]
     keys = [locate(start, diary.zone)[0] for start in starts]
-    present = None
-    if diary.known_until is not None and abs(now - diary.known_until) <= PRESENT_S:
-        present = diary.slots.get(present_slot(diary.known_until, diary)[0])
+    fresh = diary.known_until is not None and abs(now - diary.known_until) <= PRESENT_S
+    present = diary.latest if fresh else None
     forecaster.glimpse(diary, keys[0])
     booked = None if bookings is None else booked_shares(starts, bookings, diary.zone)
     chances = forecaster.chances(keys, present, booked)

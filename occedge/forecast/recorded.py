@@ -7,6 +7,8 @@ from itertools import chain, dropwhile, pairwise
 from math import inf
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from occedge.core.channels import DAY, HOUR
 from occedge.core.minute import Sample
 from occedge.core.room import Room
@@ -23,7 +25,8 @@ Timed = TypeVar("Timed", Row, Sample)
 
 def recent_start(recording: Recording) -> float:
     """Where the days that a forecast learns from begin. Days with no rows do not count."""
-    days = sorted({sample.at // DAY for sample in recording.samples()})
+    samples = _between(recording.samples(), -inf, recording, "Finding its days")
+    days = sorted({sample.at // DAY for sample in samples})
     return max(recording.start, days[-MEMORY_DAYS - 2 :][0] * DAY)
 
 
@@ -58,13 +61,18 @@ def scored_diary(
 
 
 def overlay(estimates: Diary, labels: Diary) -> None:
-    """Put the labelled half-hours in place of the estimated ones."""
+    """Put labelled half-hours in place of estimated ones, unless the labels cover only a little of them."""
+    if labels.known_until is None:
+        return
+    later = labels if labels.known_until >= (estimates.known_until or -inf) else estimates
+    present, known_until = later.latest, later.known_until
     for key, slot in labels.slots.items():
-        if under := estimates.slots.get(key):
-            slot.booked = under.booked
-        estimates.slots[key] = slot
-    ends = [end for end in (estimates.known_until, labels.known_until) if end is not None]
-    estimates.known_until = max(ends, default=None)
+        under = estimates.slots.setdefault(key, slot)
+        if slot.known_s >= under.known_s / 2:
+            estimates.slots[key] = replace(slot, booked=under.booked)
+    estimates.known_until = known_until
+    if present and estimates.latest:  # whichever spoke last tells how the room stands now
+        estimates.latest.last = present.last
 
 
 def mark_bookings(diary: Diary, bookings: Collection[tuple[float, float]]) -> None:

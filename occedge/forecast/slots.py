@@ -106,6 +106,13 @@ class Diary:
         """The end of the stretch that was added last."""
         self._key, self._start = locate(0, zone)
 
+    @property
+    def latest(self) -> Slot | None:
+        """The half-hour that `known_until` is in, or ends."""
+        if self.known_until is None:
+            return None
+        return self.slots.get(locate(self.known_until - 1e-3, self.zone)[0])
+
     def add(
         self,
         start: float,

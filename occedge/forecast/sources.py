@@ -13,6 +13,7 @@ from occedge.forecast.stored import stored_diary
 from occedge.models import load_model
 from occedge.recording import Recording
 from occedge.recording.history import HistoryRecording
+from occedge.recording.progress import progress
 
 CALIBRATING_S = 3 * DAY
 """Scoring starts this much earlier, so that the core knows the room by the first day that counts."""
@@ -66,7 +67,9 @@ class Sources(NamedTuple):
     def _estimates(self, since: float) -> Diary:
         recording = self.recording
         if self._stored:
-            start = recording.start if since == -inf else None
-            return stored_diary(recording.path, recording.zone, recording.end, self.extras, start)
+            path, zone, first, last = recording.path, recording.zone, recording.start, recording.end
+            start = first if since == -inf else None
+            with progress("Reading the history", last - first) as reach:
+                return stored_diary(path, zone, last, self.extras, start, lambda at: reach(at - first))
         room = recording.new_room(load_model(self.model), kind=self.kind, volume_m3=self.volume_m3)
         return scored_diary(recording, room, self.extras, since - CALIBRATING_S)

@@ -1,6 +1,6 @@
 """A diary from the estimates in the daemon's history."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import tzinfo
 from pathlib import Path
 
@@ -30,7 +30,12 @@ def chosen(readings: Mapping[str, float | None], extras: Collection[str]) -> dic
 
 
 def stored_diary(
-    path: Path, zone: tzinfo, until: float, extras: Collection[str] = (), since: float | None = None
+    path: Path,
+    zone: tzinfo,
+    until: float,
+    extras: Collection[str] = (),
+    since: float | None = None,
+    reach: Callable[[float], None] = lambda at: None,
 ) -> Diary:
     """With no `since`, only as many minutes as a forecast uses, however long the history is."""
     diary, decode = Diary(zone), msgspec.json.Decoder(_Minute).decode
@@ -40,6 +45,7 @@ def stored_diary(
             (since,) = connection.execute(query, (until, MEMORY_MINUTES)).fetchone() or (0,)
         query = "SELECT at, CAST(message AS BLOB) FROM minutes WHERE at BETWEEN ? AND ? ORDER BY at"
         for at, message in connection.execute(query, (since, until)):
+            reach(at)
             minute = decode(message)
             if minute.occupied is not None:
                 values = chosen(minute.readings, extras) if extras else None

@@ -13,6 +13,7 @@ from occedge.forecast.backtest import scores, trials
 from occedge.forecast.days_off import DaysOff, days_off_in
 from occedge.forecast.model import Forecaster
 from occedge.forecast.outlook import look_ahead
+from occedge.forecast.recorded import overlay
 from occedge.forecast.slots import MEMORY_DAYS, PER_DAY, Diary, locate
 from tests.support.forecasts import chance, diary_of, half_hour, moment, office, outlook_of
 
@@ -99,6 +100,15 @@ def test_time_in_which_nothing_could_tell_is_not_vacant():
     outlook = outlook_of(diary)
     assert chance(outlook, 21, 9) > 0.85
     assert chance(outlook, 21, 13) > 0.7
+
+
+@pytest.mark.parametrize(("labelled_minutes", "share"), [(1, 1), (20, 0)])
+def test_a_label_gives_way_to_later_estimates_and_a_brief_one_decides_no_half_hour(labelled_minutes, share):
+    estimates, labels = Diary(UTC), Diary(UTC, labelled=True)
+    estimates.add(moment(0, 22), moment(0, 22.5), True)
+    labels.add(moment(0, 22), moment(0, 22) + 60 * labelled_minutes, False)
+    overlay(estimates, labels)
+    assert (estimates.latest.share, estimates.latest.last) == (share, True)
 
 
 def test_an_old_state_is_not_the_present():
