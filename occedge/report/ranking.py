@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from occedge.report.timeline import Timeline, date_of
 from occedge.store.layout import ORIGINS, history_path
 
 TOP = 5
+ENOUGH_HOURS = 40
 # Wherever a cell could begin, before a sign that starts a formula, in its plain or full-width form.
 _FORMULA = re.compile(r'(?:^|(?<=[,;\t\r\n]))(?=[\s"]*[-+=@\uff0d\uff0b\uff1d\uff20])')
 
@@ -40,6 +42,7 @@ class Standing(NamedTuple):
     booked_hours: float | None = None
     stuffy_share: float | None = None
     known_share: float | None = None
+    known_hours: float | None = None
     opening_hours: str | None = None
     problem: str | None = None
     """Why the room has no figures."""
@@ -64,6 +67,7 @@ def standing_of(name: str, timeline: Timeline, hours: usage.Hours) -> Standing:
         booked_hours=bookings.booked_hours if bookings else None,
         stuffy_share=air.stuffy_share if air else None,
         known_share=use.known_share,
+        known_hours=use.known_hours,
         opening_hours=str(hours),
     )
 
@@ -98,6 +102,10 @@ def history_of(folder: Path, name: str) -> Path:
 def ranked(standings: Sequence[Standing], figure: str) -> list[Standing]:
     """The rooms for which `figure` is known, highest first."""
     known = [each for each in standings if getattr(each, figure) is not None]
+    if figure == "use":
+        # A node that died on its first morning must not make its room the least used.
+        needed = min(ENOUGH_HOURS, max((each.known_hours or 0 for each in known), default=0) / 2)
+        known = [each for each in known if (each.known_hours or 0) >= needed]
     return sorted(known, key=lambda each: -getattr(each, figure))
 
 
@@ -109,7 +117,8 @@ def _places(standings: Sequence[Standing], figure: str) -> dict[str, int]:
 
 
 def _by_use(standings: Sequence[Standing]) -> list[Standing]:
-    return ranked(standings, "use") + [each for each in standings if each.use is None]
+    places = _places(standings, "use")
+    return sorted(standings, key=lambda each: places.get(each.room, inf))
 
 
 def ranking_page(standings: Sequence[Standing]) -> str:
@@ -134,7 +143,9 @@ def ranking_csv(standings: Sequence[Standing]) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["room", "use_rank", "peak_rank", "no_show_rank", *Standing._fields[1:]])
     for each in _by_use(standings):
-        writer.writerow(map(_cell, [each.room, *(place.get(each.room) for place in places), *each[1:]]))
+        # Excel would garble a dash that is not ASCII.
+        row = each._replace(opening_hours=each.opening_hours and each.opening_hours.replace("–", "-"))
+        writer.writerow(map(_cell, [each.room, *(place.get(each.room) for place in places), *row[1:]]))
     return text.getvalue()
 
 

@@ -56,6 +56,8 @@ class Use(NamedTuple):
     """At any time of day."""
     known_share: float
     """Of the whole period."""
+    known_hours: float
+    """The opening hours that `share` rests on."""
 
 
 def use_of(timeline: Timeline, hours: Hours) -> Use:
@@ -65,6 +67,7 @@ def use_of(timeline: Timeline, hours: Hours) -> Use:
         share((occupied & is_open).sum(), known_open),
         int(occupied.sum()) / 60,
         int(known.sum()) / timeline.span,
+        known_open / 60,
     )
 
 

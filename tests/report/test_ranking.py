@@ -37,6 +37,18 @@ def test_the_boards_rooms_are_ranked_by_use_peak_and_no_shows(tmp_path, figures)
     ]
 
 
+def test_a_room_whose_node_died_early_is_not_the_least_used(tmp_path, figures, report):
+    write_history(tmp_path, "dead", stay(8, 8.5, 0))
+    write_history(tmp_path, "quiet", stay(8, 9, 1) + stay(9, 18, 0))
+    rows = figures(tmp_path)
+    assert [(row["room"], row["use_rank"], row["known_hours"]) for row in rows] == [
+        ("quiet", "1", "10.0"),
+        ("dead", "", "0.5"),
+    ]
+    page = report(tmp_path, "--out", "-").stdout
+    assert "dead" not in page[page.index('id="least-used"') : page.index('id="fullest"')]
+
+
 def test_a_damaged_room_is_listed_and_stops_no_other(tmp_path, figures):
     write_history(tmp_path, "good", stay(8, 9, 1), origin="simulated")
     write_history(tmp_path, "bad", stay(8, 9, 1)).write_bytes(b"SQLite format 3\0" + b"?" * 5000)

@@ -14,6 +14,7 @@ const FILTERS = {
   offline: WORDS.offline,
 };
 const CARD = { width: 18, height: 12.4, gap: 0.8 }; // in em, as in board.css
+const MOST_SPARE = 4; // em by which a tile may grow taller, to fill the screen
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 const query = new URLSearchParams(location.search);
@@ -103,12 +104,14 @@ function fit() {
   let best = { size: 0 };
   for (let columns = 1; columns <= 16 && innerWidth >= 900; columns += 1) {
     const across = grid.clientWidth / (columns * (CARD.width + CARD.gap));
-    const down = height / (Math.ceil(Math.max(shown, 1) / columns) * (CARD.height + CARD.gap) - CARD.gap);
+    const rows = Math.ceil(Math.max(shown, 1) / columns);
+    const down = height / (rows * (CARD.height + CARD.gap) - CARD.gap);
     const size = Math.min(across, down, 1.5 * rem);
-    if (size >= best.size) best = { size, columns };
+    if (size >= best.size) best = { size, columns, spare: (height / size - height / down) / rows };
   }
   const fits = best.size >= 10;
   grid.style.fontSize = fits ? `${Math.floor(10 * best.size) / 10}px` : "";
+  grid.style.setProperty("--spare", `${fits ? Math.min(best.spare, MOST_SPARE).toFixed(2) : 0}em`);
   grid.style.gridTemplateColumns = fits ? `repeat(${best.columns}, minmax(0, 1fr))` : "";
 }
 
