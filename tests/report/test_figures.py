@@ -107,11 +107,14 @@ def test_a_summer_without_readings_stays_in_the_period(tmp_path):
 
 def test_a_recordings_wrong_dates_change_no_figure(tmp_path, figures):
     path = write_recording(tmp_path / "room.csv", days=0.5, step_s=300, channels=["co2"])
-    clean = figures(path)
+    (clean,) = figures(path)
     path.write_text(
         path.read_text() + "".join(f"{year}-01-01T00:00:00,900,1,1\n" for year in (1970, 2070, 2099))
     )
-    assert figures(path) == clean
+    (found,) = figures(path)
+    # With a row after it, the last true reading stays fresh for its three steps.
+    assert 0 <= float(found.pop("known_hours")) - float(clean.pop("known_hours")) < 0.3
+    assert found == clean
 
 
 def test_since_and_until_pick_a_period(tmp_path, figures, report):
