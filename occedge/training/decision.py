@@ -60,4 +60,4 @@ def choose_decision(
 
     before = priced(usual)
     best = min(others, key=lambda decision: float(priced(decision).sum()))
-    return best if clearly_better(table, before, priced(best)) else usual
+    return best if clearly_better(table, before, priced(best), len(others)) else usual

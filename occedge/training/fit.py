@@ -89,7 +89,7 @@ def fit_kinds(
         for each in (first, *rivals)
         if each.held_out is not None
     }
-    better = [each for each in rivals if clearly_better(table, priced["4pl"], priced[each.kind])]
+    better = [each for each in rivals if clearly_better(table, priced["4pl"], priced[each.kind], len(rivals))]
     return [first, *rivals], min(better, key=lambda each: float(priced[each.kind].sum()), default=first)
 
 

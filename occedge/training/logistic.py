@@ -18,7 +18,7 @@ def fit_4pl(
     *,
     guessing: float,
     forgetting: float,
-    penalty: float,
+    penalty: float | Floats,
     bounds: Sequence[Bound] | None = None,
     towards: Floats | None = None,
     start: Floats | None = None,
@@ -27,6 +27,7 @@ def fit_4pl(
     """The bias, then the weights, that minimise the weighted mean log loss plus `penalty` × Σ weight².
 
     With `towards`, another bias and weights, the penalty is on the distance from those, the bias's too.
+    The penalty may differ between them, if there is one for each.
 
     >>> rows, labels = np.array([[0.0], [1.0]]), np.array([0.0, 1.0])
     >>> fit_4pl(rows, labels, np.ones(2), guessing=0, forgetting=0, penalty=0.01).round(1).tolist()
@@ -34,7 +35,8 @@ def fit_4pl(
     """
     design = np.column_stack([np.ones(len(rows)), rows])
     share, reach = importance / importance.sum(), 1 - guessing - forgetting
-    penalties = np.r_[0 if towards is None else penalty, np.full(rows.shape[1], penalty)]
+    penalties = np.full(design.shape[1], penalty, float)
+    penalties[0] *= towards is not None
     centre = np.zeros(design.shape[1]) if towards is None else towards
     sign, floor = np.where(labels > 0, 1.0, -1.0), np.where(labels > 0, guessing, forgetting)
     pull = -share * sign * reach

@@ -12,7 +12,7 @@ from occedge.training.table import Indices, Mask, Table
 MOST_FOLDS = 5
 ALIKE_S = 1800.0  # labels that agree within one half-hour say little more than one of them does
 SUREST = 1e-6
-CONFIDENCE = 0.9
+RISK = 0.1  # of taking luck for an improvement
 
 Progress = Callable[[float], None]
 """Told what share of a job is done."""
@@ -70,10 +70,13 @@ def gain(table: Table, before: Floats, after: Floats) -> tuple[float, float]:
     return float(by_day.sum()), float(by_day.std(ddof=1)) * sqrt(len(by_day)) if len(by_day) > 1 else inf
 
 
-def clearly_better(table: Table, before: Floats, after: Floats) -> bool:
-    """Whether the losses fall, by a one-sided t-test over the days. No single lucky day can pass it."""
+def clearly_better(table: Table, before: Floats, after: Floats, tries: int = 1) -> bool:
+    """Whether the losses fall, by a one-sided t-test over the days. No single lucky day can pass it.
+
+    The more rivals were tried, the likelier that one of them was lucky, so the more is asked of it.
+    """
     fall, error = gain(table, before, after)
-    return bool(fall > stdtrit(len(table.days) - 1, CONFIDENCE) * error + 1e-9)
+    return bool(fall > stdtrit(len(table.days) - 1, 1 - RISK / tries) * error + 1e-9)
 
 
 def at_most(table: Table, rows: int) -> Indices:

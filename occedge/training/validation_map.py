@@ -29,9 +29,12 @@ from occedge.training.validation import (
 )
 
 ASYMPTOTES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2)
-FREEDOMS = (0.5, 1.0, 2.0, 4.0)  # how far a weight is expected to lie from the prior's, in log-odds
+FREEDOMS = (1.0, 2.0, 4.0)  # how far a weight is expected to lie from the prior's, in log-odds
 MOST_ROWS = 3000
-MOST_READINGS = 2
+STEADY = ("light", "sound")
+"""A lamp or a voice reads the same next month. The level of CO2, warmth or damp moves with the season, which
+held-out days of the same week cannot show, so a modest gain from those is not believed."""
+INDISPENSABLE = 0.5  # the share of the held-out loss that may remain, for another reading to be taken
 
 
 class Recipe(NamedTuple):
@@ -77,19 +80,15 @@ def fit_room_4pl(
 ) -> Fitted4PL:
     """Stay near `prior`, but for what is clearly better on held-out days.
 
-    The readings of `extras` are always used, and those of `channels` if they earn it.
+    The readings of `extras` and of the steady `channels` are always used, and the others if they earn it.
     """
-    recipe = Recipe(tuple(extras), FREEDOMS[0], prior.guessing, prior.forgetting)
+    readings = (*(channel for channel in channels if channel in STEADY), *extras)
+    recipe = Recipe(readings, FREEDOMS[0], prior.guessing, prior.forgetting)
     if not folds:
-        return Fitted4PL(_Lessons(table, prior, extras).model(recipe), None, None)
+        return Fitted4PL(_Lessons(table, prior, readings).model(recipe), None, None)
     search = _Search(table, folds, prior, (*channels, *extras))
     recipe = search.freed(recipe)
-    for _ in range(MOST_READINGS):
-        unused = [channel for channel in channels if channel not in recipe.readings]
-        richer = search.improved(recipe, [recipe._replace(readings=(*recipe.readings, c)) for c in unused])
-        if richer == recipe:
-            break
-        recipe = search.freed(richer)
+    recipe = search.enriched(recipe, [channel for channel in channels if channel not in STEADY])
     progress(0.3)
     drawn = ValidationMap.of(
         lambda g, f: float(search.losses(recipe._replace(guessing=g, forgetting=f)).sum()),
@@ -114,6 +113,10 @@ class _Lessons:
         used = np.array([True, *(name in FEATURES or channel_of(name) in recipe.readings for name in names)])
         # With no evidence at all a room is vacant, and no feature changes sides.
         bounds = [(None, max(0.0, self._prior.bias)), *map(_side, names)]
+        # That nobody came last Sunday does not show that nobody ever will, so the routine is never freed.
+        freedoms = np.where(
+            [False, *(channel_of(name) == "routine" for name in names)], FREEDOMS[0], recipe.freedom
+        )
         theta = np.zeros(len(used))
         theta[used] = fit_4pl(
             self.examples.rows[:, used[1:]],
@@ -121,7 +124,7 @@ class _Lessons:
             self._importance,
             guessing=recipe.guessing,
             forgetting=recipe.forgetting,
-            penalty=1 / (2 * recipe.freedom**2 * self.examples.worth),
+            penalty=1 / (2 * freedoms[used] ** 2 * self.examples.worth),
             bounds=[bound for bound, wanted in zip(bounds, used, strict=True) if wanted],
             towards=self._towards[used],
             start=self._latest[used],
@@ -168,17 +171,22 @@ class _Search:
     def losses(self, recipe: Recipe) -> Floats:
         return log_losses(self.held_out(recipe), self._table.occupied, self._shares)
 
-    def improved(self, recipe: Recipe, rivals: Sequence[Recipe]) -> Recipe:
-        """The best of the `rivals` that are clearly better than `recipe`, if any is."""
-        before, totals = self.losses(recipe), {}
-        for rival in rivals:
-            if clearly_better(self._table, before, after := self.losses(rival)):
-                totals[rival] = float(after.sum())
-        return min(totals, key=totals.__getitem__, default=recipe)
-
     def freed(self, recipe: Recipe) -> Recipe:
+        """With a weaker pull towards the prior, for as long as that is clearly better."""
+        before = self.losses(recipe)
         for freedom in FREEDOMS[FREEDOMS.index(recipe.freedom) + 1 :]:
-            if self.improved(recipe, [recipe._replace(freedom=freedom)]) == recipe:
+            after = self.losses(recipe._replace(freedom=freedom))
+            if not clearly_better(self._table, before, after):
                 break
-            recipe = recipe._replace(freedom=freedom)
+            recipe, before = recipe._replace(freedom=freedom), after
+        return recipe
+
+    def enriched(self, recipe: Recipe, channels: Sequence[str]) -> Recipe:
+        """With the readings of those `channels` that the model is lost without."""
+        before = self.losses(recipe)
+        for channel in channels:
+            richer = recipe._replace(readings=(*recipe.readings, channel))
+            after = self.losses(richer)
+            if after.sum() < INDISPENSABLE * before.sum() and clearly_better(self._table, before, after):
+                recipe, before = self.freed(richer), after
         return recipe
