@@ -41,7 +41,7 @@ def _refit(errand: Errand) -> Answer:
     found = refine(recording, _running(errand))
     if found.better:
         return Answer(summary=found.summary, model=found.model.to_json())
-    return Answer(summary=f"{found.summary} The model was left as it is.")
+    return Answer(summary=f"{found.summary} The model stays until a refit is clearly better.")
 
 
 def _running(errand: Errand) -> Model:

@@ -112,7 +112,7 @@ def test_labels_that_prove_nothing_leave_the_model_alone(book, start, occedge):
     daemon = start()
     daemon.live()
     assert daemon.node.room.model == load_model() and not daemon.node.problems
-    assert "left as it is" in occedge("label", "--status")
+    assert "stays until" in occedge("label", "--status")
 
 
 def test_labels_share_a_refit_and_none_is_repeated(book, start, refits):
