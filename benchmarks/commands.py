@@ -7,7 +7,6 @@ Each runs as a user runs it, in a process of its own, so start-up is included.
 
 import compileall
 import csv
-import os
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,12 @@ from occedge.shipped import MODELS
 from occedge.sim.recording import MONDAY, write_recording
 
 LONGEST_HISTORY_DAYS = 400  # the default retention
+# A child's peak memory starts from its parent's, so a tiny parent stands between.
+LAUNCHER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, status, file=sys.stderr)
+"""
 JOBS = {
     "score": "score {recording} --volume 60",
     "score, ONNX": "score {recording} --volume 60 --model {onnx}",
@@ -46,22 +51,20 @@ JOBS = {
 class Cost(NamedTuple):
     cpu_s: float
     memory_mib: float
-    status: int
+    status: float
 
     def __str__(self) -> str:
         return f"{self.cpu_s:.1f} s, {self.memory_mib:.0f} MiB" if not self.status else "refused"
 
 
 def cost_of(arguments: list[str]) -> Cost:
-    command = [Path(sys.executable).with_name("occedge"), *arguments]
-    with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            tqdm.write(errors.read().decode().strip().rpartition("\n")[2], sys.stderr)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, process.returncode)
+    command = [sys.executable, "-S", "-c", LAUNCHER, Path(sys.executable).with_name("occedge"), *arguments]
+    errors = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
+    *notices, figures = errors.splitlines()
+    cost = Cost(*map(float, figures.split()))
+    if cost.status:
+        tqdm.write(notices[-1], sys.stderr)
+    return cost
 
 
 def parsing_s(recording: Path) -> float:
