@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from occedge.core.estimate import Decision, Model
+from occedge.core.tailoring import Scale
 from occedge.models.fourpl import FourPL
 from occedge.training.data import Data
 from occedge.training.decision import choose_decision, verdicts
@@ -30,6 +31,12 @@ class Candidate:
     held_out: Mask | None
     """Each minute's verdict from a fit that had not seen its day; None if there are too few days."""
     map: ValidationMap | None = None
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return (
+            self.fitted.tailoring.readings if isinstance(self.fitted, FourPL) else self.fitted.examples.scales
+        )
 
     def chances(self, table: Table) -> Floats:
         return (

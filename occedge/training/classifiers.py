@@ -62,7 +62,7 @@ FITTERS: dict[str, Callable[[Floats, Floats], Any]] = {"forest": _forest, "knn":
 
 def fit_classifier(kind: str, table: Table, readings: Collection[str]) -> Classifier:
     """Fitted to as many occupied minutes as vacant ones, so that its probabilities are like the 4PL's."""
-    chosen = examples(table[table.balanced_sample(min(MOST_PER_CLASS, *table.classes))], readings)
+    chosen = examples(table[table.balanced_sample(min(MOST_PER_CLASS, *table.classes))], readings, {})
     if kind == "knn":  # many minutes are exactly alike, and each library would break such ties its own way
         noise = np.random.default_rng(0).normal(0, JITTER, chosen.rows.shape)
         chosen.rows[:] = (chosen.rows + noise).astype(np.float32)

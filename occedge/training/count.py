@@ -1,29 +1,36 @@
 """Fitting the head count, by least absolute error."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 
-from occedge.core.features import FEATURES
+from occedge.core.features import AGAINST, FEATURES
 from occedge.core.headcount import AIR_TERMS, FittedCount
 from occedge.core.physics import PERSON_PPM_M3_PER_H
+from occedge.core.tailoring import READING, Scale
 from occedge.training.data import Data
 from occedge.training.logistic import Floats
-from occedge.training.predictors import channel_of
+from occedge.training.predictors import channel_of, tidy_scale
 from occedge.training.table import Mask, Table
-from occedge.training.validation import ALIKE_S, clearly_better
+from occedge.training.validation import ALIKE_S, MOST_FOLDS, clearly_better
 
-PENALTIES = (10.0, 1.0)
+GROWING = ("co2", "light", "sound")
+"""The channels whose readings can only rise with more people."""
+PENALTY = 0.5
 LEAST_OCCASIONS = 3  # half-hours with a count above zero
-MOST_ROWS = 5000
-ROUNDS = 25
+MOST_ROWS = 3000
+BLUR = 0.5  # people; it rounds off the corners of the loss
 HEADROOM = 2  # times the greatest count seen
+
+Scales = Mapping[str, Scale]
 
 
 class Counted(NamedTuple):
     model: FittedCount
+    scales: dict[str, Scale]
+    """Those it was given, and those of any further readings that it takes."""
     error: float | None
     """People, on held-out days, over the minutes that are occupied by the labels or by the model."""
     better: bool
@@ -38,63 +45,77 @@ def count_by_volume(volume_m3: float | None) -> FittedCount | None:
     return FittedCount(needs=("co2",), bias=0, weights=weights, most=1_000_000)
 
 
-def fit_count(data: Data, said: Mask, rival: FittedCount | None) -> Counted | None:
+def fit_count(data: Data, said: Mask, scales: Scales, rival: FittedCount | None) -> Counted | None:
     """A head count for the minutes `said` to be occupied; None if too few labels give a number of people."""
-    known = ~np.isnan(data.table.occupants)
+    known = ~np.isnan(data.table.occupants) & (said | (data.table.occupants > 0))
     if data.table.has("air.source"):
         known &= ~np.isnan(data.table.column("air.source"))
-    known &= said | (data.table.occupants > 0)
     table, said = data.table[known], said[known]
     if len(np.unique(table.at[table.occupants > 0] // ALIKE_S)) < LEAST_OCCASIONS:
         return None
-    air, features = list(filter(table.has, AIR_TERMS)), list(filter(table.has, FEATURES))
-    recipes = list(product([air[:1], air, air + features], PENALTIES))
-    folds = [table.day == day for day in table.days] if len(table.days) <= 5 else _dealt(table)
+    readings = {
+        channel: scale
+        for channel in filter(table.has, (*GROWING, *data.extras))
+        if (scale := scales.get(channel) or _usual_scale(table.column(channel)))
+    }
+    model, scales = _fit(table, readings), {**scales, **readings}
+    folds = [np.isin(table.day, table.days[first::MOST_FOLDS]) for first in range(MOST_FOLDS)]
     if not all((table.occupants[~fold] > 0).any() for fold in folds):
-        return Counted(_fit(table, *recipes[1]), None, False)
-
-    def errors(names: Sequence[str], penalty: float) -> Floats:
-        people = np.zeros(len(table))
-        for fold in folds:
-            people[fold] = people_in(table[fold], _fit(table[~fold], names, penalty))
-        return np.asarray(np.abs(people * said - table.occupants))
-
-    after, recipe = min(((errors(*recipe), recipe) for recipe in recipes), key=lambda pair: pair[0].sum())
-    before = np.abs((people_in(table, rival) * said if rival else 0) - table.occupants)
-    return Counted(_fit(table, *recipe), float(after.mean()), clearly_better(table, before, after))
+        return Counted(model, scales, None, False)
+    people = np.zeros(len(table))
+    for fold in filter(np.any, folds):
+        people[fold] = people_in(table[fold], _fit(table[~fold], readings), scales)
+    after = np.abs(people * said - table.occupants)
+    before = np.abs((people_in(table, rival, scales) * said if rival else 0) - table.occupants)
+    return Counted(model, scales, float(after.mean()), clearly_better(table, before, after))
 
 
-def people_in(table: Table, count: FittedCount) -> Floats:
+def people_in(table: Table, count: FittedCount, scales: Scales) -> Floats:
     """What the core would count in each minute, if the room were occupied."""
-    fitted = count.bias + table.design(list(count.weights), {}) @ np.array(list(count.weights.values()))
+    fitted = count.bias + table.design(list(count.weights), scales) @ np.array(list(count.weights.values()))
     return np.asarray(fitted.round().clip(1, count.most))
 
 
-def _dealt(table: Table) -> list[Mask]:
-    return [np.isin(table.day, table.days[first::5]) for first in range(5)]
+def _usual_scale(values: Floats) -> Scale | None:
+    middle, deviation = float(np.nanmedian(values)), float(np.nanstd(values))
+    return tidy_scale(middle, deviation) if deviation > 1e-6 * abs(middle) else None
 
 
-def _fit(table: Table, names: Sequence[str], penalty: float) -> FittedCount:
-    """Reweighted least squares, which ends at the least absolute error. More labels, less penalty."""
-    table = table[np.arange(0, len(table), -(-len(table) // MOST_ROWS))]
-    rows, people = table.design(names, {}), table.occupants
-    sizes = np.where([name in AIR_TERMS for name in names], rows.std(axis=0) + 0.01, 0.5)
-    design = np.column_stack([np.ones(len(rows)), rows / sizes])
-    typical, occasions = people[people > 0].mean(), len(np.unique(table.at // ALIKE_S))
-    ridge = np.diag(np.r_[0, np.full(len(names), penalty / (typical * occasions))])
-    shares = np.full(len(rows), 1 / typical)
-    for _ in range(ROUNDS):
-        weighted = design.T * shares / len(rows)
-        theta = np.linalg.solve(weighted @ design + ridge, weighted @ people)
-        shares = 1 / np.maximum(np.abs(design @ theta - people), 0.25)
+def _fit(table: Table, readings: Scales) -> FittedCount:
+    """The core never counts fewer than 1 in an occupied room, so a fit that falls below 1 costs no more."""
+    names = [*filter(table.has, (*AIR_TERMS, *FEATURES)), *(channel + READING for channel in readings)]
+    most, typical = table.occupants.max(), table.occupants[table.occupants > 0].mean()
+    table = table[np.argsort(-table.occupants, kind="stable")].thinned(MOST_ROWS)
+    rows, people = table.design(names, readings), table.occupants
+    units = typical / np.r_[1, np.where([name in AIR_TERMS for name in names], rows.std(axis=0) + 0.01, 1)]
+    design = np.column_stack([np.ones(len(rows)), rows]) * units
+    penalties = np.r_[0, np.full(len(names), PENALTY / len(np.unique(table.at // ALIKE_S)))]
+
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        above = design @ theta - 1
+        size = np.hypot(above, BLUR)
+        wrong = 1 + (above + size) / 2 - people
+        error = np.hypot(wrong, BLUR)
+        slope = wrong / error * (1 + above / size) / 2 / (len(people) * typical)
+        return float(error.mean() / typical + penalties @ theta**2), slope @ design + 2 * penalties * theta
+
+    bounds = [(None, None), *map(_side, names)]
+    theta = minimize(loss, np.r_[1, np.zeros(len(names))], jac=True, method="L-BFGS-B", bounds=bounds).x
+    bias, *weights = (theta * units).clip(-1e6, 1e6).round(3).tolist()
     ratios = (people / (design @ theta).round().clip(1))[people > 0]
     low, high = np.quantile(ratios, [0.1, 0.9]).round(2).tolist()
-    sensing = {"co2"} if AIR_TERMS.keys() & set(names) else set(map(channel_of, names)) - {"routine"}
+    needs = {"co2"} if table.has("air.source") else {channel_of(name) for name in names if name in FEATURES}
     return FittedCount(
-        needs=tuple(sorted(sensing)),
-        bias=round(float(theta[0]), 3),
-        weights=dict(zip(names, (theta[1:] / sizes).round(3).tolist(), strict=True)),
-        most=int(min(HEADROOM * people.max(), 1e6)),
+        needs=tuple(sorted(needs - {"routine"})),
+        bias=bias,
+        weights={name: weight for name, weight in zip(names, weights, strict=True) if weight},
+        most=int(min(HEADROOM * most, 1e6)),
         low=min(low, 1.0),
-        high=max(high, 1.0),
+        high=min(max(high, 1.0), 1e6),
     )
+
+
+def _side(name: str) -> tuple[float | None, float | None]:
+    if name.endswith(READING) and channel_of(name) not in GROWING:
+        return None, None
+    return (None, 0) if name in AGAINST else (0, None)

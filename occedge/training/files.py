@@ -31,8 +31,7 @@ def check_target(path: Path) -> None:
 def save(trained: Trained, path: Path) -> bytes:
     """A 4PL is JSON unless the name ends in .onnx, and every other kind is ONNX. Returns what was written."""
     content = _content(trained, as_onnx=path.suffix.lower() == ".onnx")
-    table = trained.data.table
-    sample = table[np.arange(0, len(table), -(-len(table) // CHECKED_MINUTES))]
+    sample = trained.data.table.thinned(CHECKED_MINUTES)
     written = OnnxModel(content) if content.startswith(ONNX_START) else parse_fourpl(content)
     apart = np.abs(chances_of(written, sample) - trained.chosen.chances(sample))
     if (differing := np.mean(~(apart <= TOLERANCE))) > NEAR_TIES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -35,11 +35,11 @@ class Trained:
 
     @property
     def tailoring(self) -> Tailoring:
-        fitted, counted = self.chosen.fitted, self.counted
+        counted = self.counted if self.counted and (self.counted.better or not self.data.volume_m3) else None
         return Tailoring(
-            readings=fitted.tailoring.readings if isinstance(fitted, FourPL) else fitted.examples.scales,
+            readings=counted.scales if counted else self.chosen.scales,
             without=self.data.without,
-            head_count=counted.model if counted and (counted.better or not self.data.volume_m3) else None,
+            head_count=counted.model if counted else None,
             days=self.data.table.dates,
         )
 
@@ -76,8 +76,7 @@ def fit_kinds(
         )
     steps = np.linspace(0, 1, len(others) + 2).tolist()
     first = fit_4pl_candidate(data, prior, miss_cost, part_of(progress, *steps[:2]))
-    assert isinstance(first.fitted, FourPL)
-    readings = list(first.fitted.tailoring.readings)
+    readings = list(first.scales)
     rivals = [
         fit_other_candidate(other, table, readings, miss_cost, part_of(progress, *steps[done : done + 2]))
         for done, other in enumerate(others, 1)
@@ -99,7 +98,8 @@ def train(
     """Fit presence, and the head count if there are counts. The labels must hold both classes."""
     candidates, chosen = fit_kinds(data, prior, kind, miss_cost, progress)
     said = chosen.verdicts(data.table) if chosen.held_out is None else chosen.held_out
-    return Trained(data, prior, candidates, chosen, fit_count(data, said, count_by_volume(data.volume_m3)))
+    counted = fit_count(data, said, chosen.scales, count_by_volume(data.volume_m3))
+    return Trained(data, prior, candidates, chosen, counted)
 
 
 def on_unseen_days(data: Data, folds: list[Mask], fit: Callable[[Data], Candidate]) -> Mask:
@@ -124,6 +124,8 @@ def refine(
     Presence and the head count are judged apart, and the one that is no better stays as it is.
     """
     prior, tailoring = shipped_prior(), current.tailoring
+    if tailoring.head_count:  # it may be kept, and its weights hold only on these scales
+        prior = replace(prior, tailoring=Tailoring(readings=tailoring.readings))
     data = gather([recording], extras=current.extras, without=[*without, *tailoring.without], teacher=teacher)
     table = data.table
     if not all(table.classes):
@@ -142,11 +144,13 @@ def refine(
         f"Balanced accuracy on {len(unseen.days)} held-out days: {balanced_accuracy(unseen, after):.1%} "
         f"refitted, {balanced_accuracy(unseen, before[new]):.1%} as it is."
     )
-    count, said = tailoring.head_count, fitted.verdicts(table) if better else before
-    counted = fit_count(data, said, count or count_by_volume(data.volume_m3))
-    if counted and counted.better and (better or isinstance(current, FourPL)):
-        if not better and isinstance(current, FourPL):
-            model = current
-        count, better = counted.model, True
+    if not better and not isinstance(current, FourPL):
+        return Refinement(model, False, summary)
+    kept, said = (model, fitted.verdicts(table)) if better else (cast(FourPL, current), before)
+    count, scales = tailoring.head_count, prior.tailoring.readings | kept.tailoring.readings
+    counted = fit_count(data, said, scales, count or count_by_volume(data.volume_m3))
+    if counted and counted.better:
+        count, scales, better = counted.model, counted.scales, True
         summary += f" The head count was refitted, and is out by {counted.error:.1f} people."
-    return Refinement(replace(model, tailoring=replace(model.tailoring, head_count=count)), better, summary)
+    tailoring = replace(kept.tailoring, head_count=count, readings=scales)
+    return Refinement(replace(kept, tailoring=tailoring), better, summary)

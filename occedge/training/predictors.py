@@ -1,6 +1,6 @@
 """What a model is fitted on: the room-relative features, and raw readings on a scale set by the labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from occedge.training.table import Table
 from occedge.training.validation import importance, independent_labels
 
 BLINDED_EVERY = 8
-WIDEST_SPREAD = 2.0  # standard deviations
+NARROWEST_SPREAD, WIDEST_SPREAD = 1.0, 2.0  # standard deviations; a sharper step fails when a lamp dims
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,15 @@ class Examples:
     """How many independent labels they are worth."""
 
 
-def examples(table: Table, readings: Iterable[str]) -> Examples:
-    """The rows of a table in which every minute is labelled.
+def examples(table: Table, readings: Iterable[str], known: Mapping[str, Scale]) -> Examples:
+    """The rows of a table in which every minute is labelled. A `known` scale is not fitted again.
 
     Some appear a second time with one channel blanked. A model that had only ever seen every sensor at work
     could rest on one of them, and call the room empty for good on the day that one fails.
     """
-    scales = {channel: scale for channel in readings if (scale := scale_of(table, channel))}
+    scales = {
+        channel: scale for channel in readings if (scale := known.get(channel) or scale_of(table, channel))
+    }
     names = (*filter(table.has, FEATURES), *(channel + READING for channel in scales))
     rows, again = table.design(names, scales), np.arange(len(table))[BLINDED_EVERY - 1 :: BLINDED_EVERY]
     sensing = sorted(set(map(channel_of, names)) - {"routine"})
@@ -74,15 +76,11 @@ def scale_of(table: Table, channel: str) -> Scale | None:
         tolerance=1e-8,
     )
     if abs(slope) < 2 / WIDEST_SPREAD:  # too flat to say where it turns
-        return Scale(_tidy(mean, deviation), _tidy(WIDEST_SPREAD * deviation, deviation))
-    centre, spread = mean - deviation * bias / slope, 2 * deviation / abs(slope)
-    return Scale(_tidy(centre, spread), _tidy(spread, spread))
+        return tidy_scale(mean, WIDEST_SPREAD * deviation)
+    return tidy_scale(mean - deviation * bias / slope, deviation * max(2 / abs(slope), NARROWEST_SPREAD))
 
 
-def scales_in(names: Sequence[str], scales: Mapping[str, Scale]) -> dict[str, Scale]:
-    return {channel: scale for channel, scale in scales.items() if channel + READING in names}
-
-
-def _tidy(value: float, size: float) -> float:
-    """Rounded to a hundredth of `size` or finer, for people who read the model file."""
-    return round(float(value), 2 - int(np.floor(np.log10(size))))
+def tidy_scale(centre: float, spread: float) -> Scale:
+    """Rounded to a hundredth of the spread or finer, for people who read the model file."""
+    digits = 2 - int(np.floor(np.log10(spread)))
+    return Scale(round(float(centre), digits), round(float(spread), digits))

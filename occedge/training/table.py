@@ -92,6 +92,10 @@ class Table:
                 )
         return np.nan_to_num(design, copy=False)
 
+    def thinned(self, most: int) -> "Table":
+        """Evenly spaced rows, from the first."""
+        return self[np.arange(0, len(self), -(-len(self) // most))]
+
     def keeping_labels(self, rows: Mask | Indices) -> "Table":
         """The same minutes, with no labels but those of `rows`."""
         kept = np.zeros(len(self), bool)

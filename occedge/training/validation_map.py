@@ -16,7 +16,7 @@ from occedge.core.features import AGAINST, FEATURES
 from occedge.core.tailoring import Tailoring
 from occedge.models.fourpl import FourPL
 from occedge.training.logistic import Bound, Floats, chances_4pl, fit_4pl
-from occedge.training.predictors import channel_of, examples, scales_in
+from occedge.training.predictors import channel_of, examples
 from occedge.training.table import Mask, Table
 from occedge.training.validation import (
     Progress,
@@ -30,6 +30,7 @@ from occedge.training.validation import (
 
 ASYMPTOTES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2)
 FREEDOMS = (1.0, 2.0, 4.0)  # how far a weight is expected to lie from the prior's, in log-odds
+LABELS_PER_FREEDOM = 12
 MOST_ROWS = 3000
 STEADY = ("light", "sound")
 """A lamp or a voice reads the same next month. The level of CO2, warmth or damp moves with the season, which
@@ -102,7 +103,8 @@ class _Lessons:
     """One set of labels, ready to be fitted by many recipes."""
 
     def __init__(self, table: Table, prior: FourPL, readings: Collection[str]) -> None:
-        self.examples, self._prior = examples(table[at_most(table, MOST_ROWS)], readings), prior
+        self.examples = examples(table[at_most(table, MOST_ROWS)], readings, prior.tailoring.readings)
+        self._prior = prior
         self._importance = importance(self.examples.labels)
         self._towards = np.array([prior.bias, *(prior.weights.get(name, 0) for name in self.examples.names)])
         self._latest = self._towards
@@ -113,10 +115,7 @@ class _Lessons:
         used = np.array([True, *(name in FEATURES or channel_of(name) in recipe.readings for name in names)])
         # With no evidence at all a room is vacant, and no feature changes sides.
         bounds = [(None, max(0.0, self._prior.bias)), *map(_side, names)]
-        # That nobody came last Sunday does not show that nobody ever will, so the routine is never freed.
-        freedoms = np.where(
-            [False, *(channel_of(name) == "routine" for name in names)], FREEDOMS[0], recipe.freedom
-        )
+        freedoms = np.array([recipe.freedom, *(self._freedom(name, recipe) for name in names)])
         theta = np.zeros(len(used))
         theta[used] = fit_4pl(
             self.examples.rows[:, used[1:]],
@@ -133,6 +132,12 @@ class _Lessons:
         self._latest = theta
         return theta
 
+    def _freedom(self, name: str, recipe: Recipe) -> float:
+        if name not in FEATURES:  # the prior knows nothing of a raw reading, but a handful of labels no more
+            return max(recipe.freedom, min(self.examples.worth / LABELS_PER_FREEDOM, FREEDOMS[-1]))
+        # That nobody came last Sunday does not show that nobody ever will, so the routine is never freed.
+        return FREEDOMS[0] if channel_of(name) == "routine" else recipe.freedom
+
     def model(self, recipe: Recipe) -> FourPL:
         """A sensor that the labels never saw keeps the prior's weights, and works when it is plugged in."""
         bias, *weights = self.fit(recipe).round(3).tolist()
@@ -143,7 +148,7 @@ class _Lessons:
             bias=bias,
             weights={name: weight for name, weight in self._prior.weights.items() if name in FEATURES}
             | dict(zip(self.examples.names, weights, strict=True)),
-            tailoring=Tailoring(readings=scales_in(self.examples.names, self.examples.scales)),
+            tailoring=Tailoring(readings=self.examples.scales),
         )
 
 
@@ -187,6 +192,8 @@ class _Search:
         for channel in channels:
             richer = recipe._replace(readings=(*recipe.readings, channel))
             after = self.losses(richer)
-            if after.sum() < INDISPENSABLE * before.sum() and clearly_better(self._table, before, after):
+            if after.sum() < INDISPENSABLE * before.sum() and clearly_better(
+                self._table, before, after, len(channels)
+            ):
                 recipe, before = self.freed(richer), after
         return recipe

@@ -1,12 +1,13 @@
 """What was learned, for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import exp
 
 from tabulate import tabulate
 
 from occedge.core.features import FEATURES
 from occedge.core.headcount import AIR_TERMS
+from occedge.core.tailoring import READING, Scale
 from occedge.models.fourpl import FourPL
 from occedge.training.candidates import verdicts_of
 from occedge.training.decision import balanced_accuracy
@@ -96,17 +97,22 @@ def _map(drawn: ValidationMap) -> str:
 def _weights(model: FourPL, prior: FourPL, table: Table) -> str:
     rows = []
     for name, weight in sorted(model.weights.items(), key=lambda pair: -pair[1]):
-        if name not in FEATURES:
-            scale = model.tailoring.readings[channel_of(name)]
-            words = f"{channel_of(name)} well above {scale.centre:g} (the reverse below it)"
-        elif table.has(name):
-            words = FEATURES[name]
-        else:
-            continue
-        if abs(weight) >= SLIGHTEST:
-            rows.append([words, _odds(weight), _odds(prior.weights[name]) if name in prior.weights else "-"])
+        if abs(weight) >= SLIGHTEST and table.has(name.removesuffix(READING)):
+            rows.append(
+                [
+                    _in_words(name, model.tailoring.readings),
+                    _odds(weight),
+                    _odds(prior.weights[name]) if name in prior.weights else "-",
+                ]
+            )
     rows.append(["the odds with none of these", _odds(model.bias), _odds(prior.bias)])
     return columns(rows, ["The odds that someone is there, given", "Here", "Default"])
+
+
+def _in_words(name: str, scales: Mapping[str, Scale]) -> str:
+    if not name.endswith(READING):
+        return (FEATURES | AIR_TERMS)[name]
+    return f"{channel_of(name)} well above {scales[channel_of(name)].centre:g} (the reverse below it)"
 
 
 def _odds(weight: float) -> str:
@@ -124,8 +130,12 @@ def _head_count(trained: Trained) -> str:
         return "Head count: not fitted. It needs counts above zero in three different half-hours."
     if not trained.tailoring.head_count:
         return "Head count: the fit is not clearly better than the room's volume, which stays in use."
-    words, weights = FEATURES | AIR_TERMS, counted.model.weights
-    rows = [[words[name], f"{weight:+.2f}"] for name, weight in weights.items() if abs(weight) >= SLIGHTEST]
+    weights = counted.model.weights
+    rows = [
+        [_in_words(name, counted.scales), f"{weight:+.2f}"]
+        for name, weight in weights.items()
+        if abs(weight) >= SLIGHTEST
+    ]
     verdict = (
         "not validated, since the counts are all from one day"
         if counted.error is None
