@@ -14,8 +14,8 @@ from occedge.ventilation.drivers import Finding, find_drivers
 
 INFERRED = (
     "Events are inferred from sudden changes in air change rate, not read from a window or fan column. "
-    "Airing shows only while CO2 is raised, so CO2 may seem more of a driver than it is. "
-    "If a column does show the ventilation, name it with --events."
+    "Airing shows only while CO2 is raised, so CO2 may seem more of a driver than it is, and an open door "
+    "looks the same. If a column does show the ventilation, name it with --events."
 )
 
 
