@@ -90,7 +90,9 @@ def command(
         kind=room_kind,
         volume_m3=volume,
         timezone=reading.timezone,
-        open_recording=(lambda zone: reading._replace(timezone=zone).open(replay)) if replay else None,
+        open_recording=(lambda zone, file: reading._replace(timezone=zone, model=file).open(replay))
+        if replay
+        else None,
         **made_up,
     )
     log_to_stderr()
@@ -105,5 +107,5 @@ def _check_flags(modes: list[str], made_up: dict[str, Any], reading: _reading.Re
             raise click.UsageError(f"--{name} needs --{' or --'.join(ONLY_WITH[name])}.")
         if value != value:
             raise click.UsageError(f"--{name} must be a number.")
-    if "replay" not in modes and any(reading._replace(timezone=None)):
+    if "replay" not in modes and any(reading._replace(timezone=None, model=None)):
         raise click.UsageError("Options that say how to read a recording need --replay.")
