@@ -108,13 +108,18 @@ class _Lessons:
         self._importance = importance(self.examples.labels)
         self._towards = np.array([prior.bias, *(prior.weights.get(name, 0) for name in self.examples.names)])
         self._latest = self._towards
+        # With no evidence at all a room is vacant, and no feature changes sides. A raw reading takes the side
+        # that it would take alone, or a few odd labels could set it against its neighbours.
+        leanings = (self._importance * (self.examples.labels - 0.5)) @ self.examples.rows
+        self._bounds: list[Bound] = [(None, max(0.0, prior.bias))]
+        for name, leaning in zip(self.examples.names, leanings, strict=True):
+            against = name in AGAINST if name in FEATURES else leaning < 0
+            self._bounds.append((None, 0) if against else (0, None))
 
     def fit(self, recipe: Recipe) -> Floats:
         """The bias, then a weight for each predictor, which is 0 for a reading that the recipe leaves out."""
         names = self.examples.names
         used = np.array([True, *(name in FEATURES or channel_of(name) in recipe.readings for name in names)])
-        # With no evidence at all a room is vacant, and no feature changes sides.
-        bounds = [(None, max(0.0, self._prior.bias)), *map(_side, names)]
         freedoms = np.array([recipe.freedom, *(self._freedom(name, recipe) for name in names)])
         theta = np.zeros(len(used))
         theta[used] = fit_4pl(
@@ -124,7 +129,7 @@ class _Lessons:
             guessing=recipe.guessing,
             forgetting=recipe.forgetting,
             penalty=1 / (2 * freedoms[used] ** 2 * self.examples.worth),
-            bounds=[bound for bound, wanted in zip(bounds, used, strict=True) if wanted],
+            bounds=[bound for bound, wanted in zip(self._bounds, used, strict=True) if wanted],
             towards=self._towards[used],
             start=self._latest[used],
             tolerance=1e-6,
@@ -150,10 +155,6 @@ class _Lessons:
             | dict(zip(self.examples.names, weights, strict=True)),
             tailoring=Tailoring(readings=self.examples.scales),
         )
-
-
-def _side(name: str) -> Bound:
-    return (None, None) if name not in FEATURES else (None, 0) if name in AGAINST else (0, None)
 
 
 class _Search:
