@@ -4,6 +4,8 @@ python -m benchmarks.uci SAMPLES ROOMS
 """
 
 import argparse
+import subprocess
+import sys
 from datetime import UTC
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,18 +18,18 @@ from occedge.core.estimate import Model
 from occedge.evaluation.compare import compare
 from occedge.models import load_model
 from occedge.recording import Recording, open_recording
-from occedge.training.data import gather
-from occedge.training.files import save
-from occedge.training.fit import train
 
-RUNS = (  # the kind, the labels per class, and the channels left out
-    ("auto", None, ()),
-    ("auto", 200, ()),
-    ("auto", None, ("light",)),
-    ("4pl", None, ()),
-    ("forest", None, ()),
-    ("knn", None, ()),
-    ("mlp", None, ()),
+RUNS = (
+    "",
+    "--per-class 200",
+    "--without light",
+    # The training file's occupied minutes over its vacant ones, with which every wrong minute costs the same.
+    "--miss-cost 0.27",
+    "--miss-cost 0.27 --per-class 200",
+    "--miss-cost 0.27 --without light",
+    "--kind forest",
+    "--kind knn",
+    "--kind mlp",
 )
 
 
@@ -43,25 +45,23 @@ def main() -> None:
     parser.add_argument("samples", type=Path, help="the folder of uci-datatraining.txt and its test files")
     parser.add_argument("rooms", type=Path, help="the folder of real labelled rooms, for the prior")
     arguments = parser.parse_args()
-    training, *tests = (
-        open_recording(arguments.samples / f"uci-data{name}.txt", zone=UTC)
-        for name in ("training", "test", "test2")
-    )
+    tests = [
+        open_recording(arguments.samples / f"uci-data{name}.txt", zone=UTC) for name in ("test", "test2")
+    ]
     prior = fit_default(all_examples(arguments.rooms), without_site="mons")  # Mons is this very office
     rows = [
-        ["No training", "", *accuracies(prior, tests)],
-        ["No training, without light", "", *accuracies(prior, tests, ("light",))],
+        ["No training", *accuracies(prior, tests)],
+        ["No training, without light", *accuracies(prior, tests, ("light",))],
     ]
     with TemporaryDirectory() as folder:
-        path = Path(folder, "model")
-        for kind, per_class, without in tqdm(RUNS, leave=False):
-            data = gather([training], without=without)
-            trained = train(data.per_class(per_class) if per_class else data, prior, kind)
-            save(trained, path)
-            flags = [f"--kind {kind}", *(f"--without {channel}" for channel in without)]
-            flags += [f"--per-class {per_class}"] if per_class else []
-            rows.append([" ".join(flags), trained.chosen.kind, *accuracies(load_model(path), tests)])
-    print(tabulate(rows, ["Accuracy, %", "Chosen", "datatest", "datatest2"], "github", floatfmt=".1f"))
+        start, out = Path(folder, "prior.json"), Path(folder, "model")
+        start.write_bytes(prior.to_json())
+        command = [sys.executable, "-m", "occedge", "train", arguments.samples / "uci-datatraining.txt"]
+        command += ["--timezone", "UTC", "--prior", start, "--out", out]
+        for flags in tqdm(RUNS, leave=False):
+            subprocess.run([*command, *flags.split()], check=True, capture_output=True)
+            rows.append([flags or "Default flags", *accuracies(load_model(out), tests)])
+    print(tabulate(rows, ["Accuracy, %", "datatest", "datatest2"], "github", floatfmt=".1f"))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from occedge.training.table import Table
 TREES, DEPTH = 500, 5
 NEIGHBOURS = 10
 LAYERS = (10, 10, 8, 6)
+DECAY = 0.006  # of the weights; scikit-learn divides its `alpha` by the number of rows
 STARTS = 3  # a network this narrow sometimes starts with a whole layer dead
 MOST_PER_CLASS = 1500
 JITTER = 1e-3
@@ -49,9 +50,9 @@ def _mlp(rows: Floats, labels: Floats) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is part of the penalty
         networks = [
-            MLPClassifier(LAYERS, solver="lbfgs", alpha=1.0, max_iter=100, random_state=seed).fit(
-                rows, labels
-            )
+            MLPClassifier(
+                LAYERS, solver="lbfgs", alpha=DECAY * len(rows), max_iter=100, random_state=seed
+            ).fit(rows, labels)
             for seed in range(STARTS)
         ]
     return min(networks, key=lambda network: network.loss_)

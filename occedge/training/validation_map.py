@@ -105,6 +105,9 @@ class _Lessons:
     def __init__(self, table: Table, prior: FourPL, readings: Collection[str]) -> None:
         self.examples = examples(table[at_most(table, MOST_ROWS)], readings, prior.tailoring.readings)
         self._prior = prior
+        # The prior knows nothing of a raw reading, but a handful of labels, or one day's, know little more.
+        busy_days = len(np.unique(table.day[table.occupied == 1]))
+        self._reading_freedom = min(self.examples.worth / LABELS_PER_FREEDOM, busy_days, FREEDOMS[-1])
         self._importance = importance(self.examples.labels)
         self._towards = np.array([prior.bias, *(prior.weights.get(name, 0) for name in self.examples.names)])
         self._latest = self._towards
@@ -138,8 +141,8 @@ class _Lessons:
         return theta
 
     def _freedom(self, name: str, recipe: Recipe) -> float:
-        if name not in FEATURES:  # the prior knows nothing of a raw reading, but a handful of labels no more
-            return max(recipe.freedom, min(self.examples.worth / LABELS_PER_FREEDOM, FREEDOMS[-1]))
+        if name not in FEATURES:
+            return max(recipe.freedom, self._reading_freedom)
         # That nobody came last Sunday does not show that nobody ever will, so the routine is never freed.
         return FREEDOMS[0] if channel_of(name) == "routine" else recipe.freedom
 
