@@ -42,6 +42,12 @@ def command(
         recording = reading.open(file, room=room)
         if not recording.labelled:
             raise InputError(f"{file}: has no labels. {recording.how_to_label}")
+        first, last = (recording.format_time(at)[:10] for at in (recording.start, recording.end))
+        if seen := sum(first <= day <= last for day in scorer.tailoring.days):
+            _reading.notice(
+                f"{file}: the model was trained on {seen} of these dates. "
+                "If that was in this room, the figures flatter it."
+            )
         core = recording.new_room(scorer, kind=room_kind, volume_m3=volume)
         channels = set(recording.channels) - recording.uncalibrated
         results[str(file)] = compare(core, recording.rows_with_progress("Scoring"), channels)

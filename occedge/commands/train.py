@@ -1,7 +1,6 @@
 """`occedge train`: a model fitted to a room's own labels."""
 
 from dataclasses import replace
-from math import isnan
 from pathlib import Path
 
 import click
@@ -21,7 +20,7 @@ from occedge.commands import _options, _reading, _training
 )
 @click.option(
     "--miss-cost",
-    type=click.FloatRange(0.02, 50),
+    type=_options.Number(0.02, 50),
     default=1.0,
     show_default=True,
     metavar="TIMES",
@@ -55,8 +54,6 @@ def command(
     from occedge.training.fit import train
     from occedge.training.words import account
 
-    if isnan(miss_cost):
-        raise click.BadParameter("it must be a number.", param_hint="--miss-cost")
     files.check_target(out)
     _training.check_plot(plot)
     prior, data = sources.load_prior(), sources.data()

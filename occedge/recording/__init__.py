@@ -17,7 +17,7 @@ from occedge.recording.parse import Parser
 from occedge.recording.source import Source
 from occedge.zones import zone_named
 
-__all__ = ["Notice", "Recording", "Row", "open_recording"]
+__all__ = ["Notice", "Recording", "Row", "is_database", "open_recording"]
 
 
 def open_recording(
@@ -42,7 +42,7 @@ def open_recording(
     path = Path(path)
     zone = zone_named(zone) if isinstance(zone, str) else zone
     wishes = Wishes(columns, extras, optional)
-    if path.is_dir() or _is_database(path):
+    if path.is_dir() or is_database(path):
         return _open_history(path, zone, wishes, where, room, notice)
     zone = zone or zone_named(None)
     with Source(path, notice) as source:
@@ -51,7 +51,7 @@ def open_recording(
         return CsvRecording(parser, zone)
 
 
-def _is_database(path: Path) -> bool:
+def is_database(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:

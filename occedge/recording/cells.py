@@ -33,6 +33,7 @@ _STATES = {
     **dict.fromkeys(["occupied", "present"], 1.0),
     **dict.fromkeys(["vacant", "unoccupied", "not occupied", "empty", "absent"], 0.0),
 }
+_LEVELS = {"low": 1.0, "medium": 2.0, "high": 3.0}  # of an extra column, such as a fan
 _POSITIONS = ("open", "opened", "closed")
 _CELL = re.compile(r"([-+]?)([\d.,][\d.,' ]*?)(e[-+]?\d{1,3})?\s*([^\d\s.,+-]\D{0,9})?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -65,6 +66,8 @@ class NumberReader(dict[str, float]):
 
     >>> list(NumberReader("co2", None).read(["1,234", "612,5", "700 ppm", "unavailable"], mark=None))
     [1234.0, 612.5, 700.0, nan]
+    >>> list(NumberReader("fan", None).read(["off", "Low", "high"], mark=None))
+    [0.0, 1.0, 3.0]
     """
 
     def __init__(self, role: str, unit: str | None) -> None:
@@ -115,6 +118,8 @@ class NumberReader(dict[str, float]):
         if text in _STATES and self.role not in _MEASURED:
             # "open" means open even in a column that will be inverted.
             return 1 - _STATES[text] if self.unit == "inverted" and text in _POSITIONS else _STATES[text]
+        if text in _LEVELS and self.role not in _MEASURED and self.role not in SWITCHES:
+            return _LEVELS[text]
         match = _CELL.fullmatch(text)
         if not match or not self._takes_unit(match[4]):
             return None

@@ -9,6 +9,7 @@ from occedge.core.features import FEATURES
 from occedge.core.headcount import AIR_TERMS
 from occedge.core.tailoring import READING, Scale
 from occedge.models.fourpl import FourPL
+from occedge.recording.source import plural
 from occedge.training.candidates import verdicts_of
 from occedge.training.decision import balanced_accuracy
 from occedge.training.fit import Trained
@@ -30,8 +31,8 @@ def columns(rows: list[list[str]], headers: list[str]) -> str:
 
 def _paragraphs(trained: Trained) -> Iterator[str]:
     table, chosen = trained.data.table, trained.chosen
-    (vacant, occupied), days = table.classes, len(table.days)
-    yield f"Learned from {vacant:,} vacant and {occupied:,} occupied minutes on {days} day{'s' * (days > 1)}."
+    (vacant, occupied), days = table.classes, plural(len(table.days), "day")
+    yield f"Learned from {vacant:,} vacant and {occupied:,} occupied minutes on {days}."
     if chosen.held_out is None:
         yield (
             "Not validated: that needs both classes on two days or more. "

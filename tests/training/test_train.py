@@ -4,16 +4,19 @@ import io
 import numpy as np
 import pytest
 
+from occedge.labels.book import LabelBook
+from occedge.labels.label import Label
 from occedge.models import load_model
 from occedge.models.fourpl import FourPL
 from occedge.models.onnx import OnnxModel
 from occedge.recording import open_recording
-from occedge.sim.recording import write_recording
+from occedge.sim.recording import MONDAY, write_recording
 from occedge.training import classifiers, files
 from occedge.training.candidates import chances_of, verdicts_of
 from occedge.training.data import gather
 from occedge.training.fit import fit_kinds, refine, shipped_prior
 from occedge.training.validation import day_folds
+from tests.support.reports import write_history
 from tests.training.rooms import figures, in_use, occedge, write_darkroom, write_rows
 
 
@@ -55,8 +58,8 @@ def test_auto_takes_another_kind_where_no_4pl_fits(tmp_path):
         return {"light": 0, "valve": valve, "occupied": int(in_use(day, hour))}
 
     room = write_rows(tmp_path / "room.csv", range(5), row_at, 15)
-    occedge("train", room, "--extra", "valve", "--out", tmp_path / "model.onnx")
-    assert "4pl" not in load_model(tmp_path / "model.onnx")._session.get_modelmeta().description
+    said = occedge("train", room, "--extra", "valve", "--out", tmp_path / "model.onnx").stdout
+    assert "(chosen)" in said and "4pl (chosen)" not in said
     assert figures(room, "--model", tmp_path / "model.onnx")["balanced_accuracy"] > 0.97
 
 
@@ -158,6 +161,22 @@ def test_one_day_gives_a_model_that_says_it_is_not_validated(tmp_path):
 def test_a_mistake_is_refused_by_name(darkroom, tmp_path, flags, message):
     assert message in occedge("train", darkroom[0], "--out", tmp_path / "m", *flags, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_history_is_trained_on_the_labels_it_was_given(tmp_path):
+    minutes = ((MONDAY + 60 * n, {"readings": {"light": 300.0 * (n > 60) + n % 3}}) for n in range(1, 121))
+    history = write_history(tmp_path / "state", "lab", minutes, channels=["light"])
+    flags = "train", tmp_path / "state", "--out", tmp_path / "m"
+    assert "occedge label" in occedge(*flags, status=2).stderr
+    LabelBook(history).add(Label(MONDAY, MONDAY + 1800, False))
+    LabelBook(history).add(Label(MONDAY + 3600, MONDAY + 4800, True))
+    assert "30 vacant and 20 occupied" in occedge(*flags).stdout
+
+
+def test_evaluating_on_the_training_days_is_pointed_out(darkroom, tmp_path):
+    occedge("train", darkroom[0], "--kind", "4pl", "--out", tmp_path / "m")
+    earlier, later = (occedge("evaluate", file, "--model", tmp_path / "m").stderr for file in darkroom)
+    assert "trained on 4 of these dates" in earlier and "trained on" not in later
 
 
 def test_one_class_is_refused(tmp_path):
