@@ -182,8 +182,10 @@ class Collector:
         self, room: Room, estimate: Estimate, occupied: bool | None, occupants: int | None
     ) -> list[float]:
         known = estimate.readings | estimate.features
-        if "co2" in self._channels and "co2" in known:
+        if "co2.source" in known:
             known |= room.air_terms()
+        else:
+            known.pop("co2", None)  # the core does not believe it
         return [
             estimate.at,
             datetime.fromtimestamp(estimate.at, room.zone).toordinal(),
