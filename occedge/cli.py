@@ -9,20 +9,7 @@ from typing import Any
 import click
 
 from occedge import __version__, commands
-from occedge.errors import OccedgeError
-
-EXTRA_MODULES = {
-    "aiohttp",
-    "amqtt",
-    "cycler",
-    "jinja2",
-    "markupsafe",
-    "matplotlib",
-    "onnx",
-    "scipy",
-    "skl2onnx",
-    "sklearn",
-}
+from occedge.errors import OccedgeError, lacks_extra
 
 
 class Refusal(click.ClickException):
@@ -45,7 +32,7 @@ class Commands(click.Group):
         except OccedgeError as error:
             raise Refusal(str(error)) from error
         except ModuleNotFoundError as error:
-            if (error.name or "").partition(".")[0] not in EXTRA_MODULES:
+            if not lacks_extra(error):
                 raise
             raise Refusal(
                 f'{ctx.invoked_subcommand} needs the "all" extra. In the occedge checkout, run:\n'

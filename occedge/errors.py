@@ -2,6 +2,19 @@
 
 from collections.abc import Iterable
 
+EXTRA_MODULES = {
+    "aiohttp",
+    "amqtt",
+    "cycler",
+    "jinja2",
+    "markupsafe",
+    "matplotlib",
+    "onnx",
+    "scipy",
+    "skl2onnx",
+    "sklearn",
+}
+
 
 class OccedgeError(Exception):
     """Something the user can put right. The command line prints it and exits with status 2."""
@@ -21,6 +34,11 @@ class SensorError(OccedgeError):
 
 class BrokerError(OccedgeError):
     """The MQTT broker cannot be reached, or refuses us."""
+
+
+def lacks_extra(error: ModuleNotFoundError) -> bool:
+    """Whether installing the "all" extra is the remedy."""
+    return (error.name or "").partition(".")[0] in EXTRA_MODULES
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -1,10 +1,24 @@
 """Options that several commands share."""
 
+from math import isnan
 from pathlib import Path
+from typing import Any
 
 import click
 
 from occedge.core import ROOM_KINDS
+
+
+class Number(click.FloatRange):
+    """click's own range lets "nan" through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isnan(number := super().convert(value, param, ctx)):
+            self.fail("it must be a number.", param, ctx)
+        return number
+
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -19,7 +33,7 @@ model = click.option(
     "--model", type=FILE, help="A 4PL (.json) or ONNX (.onnx) model, in place of the default."
 )
 volume = click.option(
-    "--volume", type=click.FloatRange(1, 1e6), metavar="M3", help="The room's volume, for the head count."
+    "--volume", type=Number(1, 1e6), metavar="M3", help="The room's volume, for the head count."
 )
 room_kind = click.option(
     "--room-kind",

@@ -39,7 +39,7 @@ LABELS = {
 @click.option("--altitude", type=click.IntRange(0, 5000), metavar="M", help="Metres above sea level.")
 @click.option(
     "--temperature-offset",
-    type=click.FloatRange(0, 20),
+    type=_options.Number(0, 20),
     metavar="C",
     help="Degrees that the sensor subtracts for its own heat.",
 )

@@ -35,9 +35,9 @@ def command(
 
     Times are in the room's zone. It is safe beside the running daemon.
     """
-    from occedge.daemon.moments import parse_moment
+    from occedge.moments import parse_moment
+    from occedge.recording.export import Export
     from occedge.recording.progress import progress
-    from occedge.store.export import Export
     from occedge.store.history import room_facts
     from occedge.zones import zone_named
 

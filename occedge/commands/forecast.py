@@ -23,7 +23,7 @@ MOST_HOURS = 14 * 24
 @click.argument("file", type=_reading.RECORDING)
 @click.option(
     "--hours",
-    type=click.FloatRange(0.5, MOST_HOURS),
+    type=_options.Number(0.5, MOST_HOURS),
     default=24,
     show_default=True,
     metavar="N",
@@ -70,8 +70,6 @@ def command(
     from occedge.forecast.slots import PER_DAY
     from occedge.forecast.sources import Sources
 
-    if hours != hours:  # click's range lets "nan" through
-        raise click.BadParameter("Give a number of hours.", param_hint="--hours")
     days_off_in(holidays, ())  # a mistyped country is refused before a long read
     recording = reading.open(file, extras=extras, room=room)
     sources = Sources(recording, model, room_kind, volume, extras)

@@ -49,7 +49,7 @@ def command(
     or a daemon's state folder with several rooms, it ranks them all, unless --room picks one.
     """
     from occedge.board.store import stored_rooms
-    from occedge.daemon.moments import parse_moment
+    from occedge.moments import parse_moment
     from occedge.report import page, ranking
     from occedge.report.request import Request
 

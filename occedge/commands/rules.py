@@ -39,7 +39,7 @@ def _number(name: str, default: int, least: int, most: int, meaning: str) -> cli
 )
 @click.option(
     "--confidence",
-    type=click.FloatRange(0, 1),
+    type=_options.Number(0, 1),
     default=0.5,
     show_default=True,
     help="The share of its cases in which a rule must be right.",

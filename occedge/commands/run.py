@@ -34,7 +34,7 @@ ONLY_WITH = {
 @click.option("--emulate", is_flag=True, help="Run the configured sensors' drivers on emulated hardware.")
 @click.option(
     "--speed",
-    type=click.FloatRange(min=1),
+    type=_options.Number(min=1),
     metavar="N",
     help="Simulated seconds per second.  [default: 1; for a replay, 12000]",
 )
@@ -102,10 +102,8 @@ def command(
 def _check_flags(modes: list[str], made_up: dict[str, Any], reading: _reading.Reading) -> None:
     if len(modes) > 1:
         raise click.UsageError(f"--{modes[0]} and --{modes[1]} do not go together. Choose one.")
-    for name, value in made_up.items():
+    for name in made_up:
         if not set(modes) & set(ONLY_WITH[name]):
             raise click.UsageError(f"--{name} needs --{' or --'.join(ONLY_WITH[name])}.")
-        if value != value:
-            raise click.UsageError(f"--{name} must be a number.")
     if "replay" not in modes and any(reading._replace(timezone=None, model=None)):
         raise click.UsageError("Options that say how to read a recording need --replay.")

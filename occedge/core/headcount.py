@@ -10,12 +10,11 @@ from occedge.core.features.air import Air
 from occedge.core.physics import PERSON_PPM_M3_PER_H
 
 USUAL_AIR_CHANGES_PER_H = 1.8
-SHOWN_AFTER_MIN, TRUSTED_AFTER_MIN = (
-    30.0,
-    120.0,
-)  # of decay; at the second, the room's own rate counts for half
+SHOWN_AFTER_MIN = 30.0  # of decay
+TRUSTED_AFTER_MIN = 120.0  # when the room's own rate counts for half
 LEAD_H = 7 / 60  # the excess is smoothed over 5 minutes and the slope over 12; both must speak of one moment
 AIR_CHANGES_DOUBT, BREATH_DOUBT = 1.7, 1.25  # factors, either way
+UNKNOWN_ROOM_DOUBT = 3.0  # and this much more before the room has shown any decay
 
 AIR_TERMS = {
     "air.source": "the CO2 source, per 100 ppm an hour",
@@ -72,18 +71,24 @@ def head_count(air: Air, volume_m3: float) -> tuple[int, tuple[int, int]]:
     The air changes are those of the room's brisker decays, since ventilation runs while people are there.
 
     >>> head_count(Air(excess=360), volume_m3=100)
-    (4, (1, 9))
+    (4, (1, 26))
     """
     vented = _vented(air)
     people_per_ppm_h, noise = volume_m3 / PERSON_PPM_M3_PER_H, 4 * air.noise
-    fewest = people_per_ppm_h * (air.fast - noise + vented / AIR_CHANGES_DOUBT) / BREATH_DOUBT
-    most = people_per_ppm_h * (air.fast + noise + vented * AIR_CHANGES_DOUBT) * BREATH_DOUBT
+    doubt = AIR_CHANGES_DOUBT * UNKNOWN_ROOM_DOUBT ** (1 - _known(air))
+    fewest = people_per_ppm_h * (air.fast - noise + vented / doubt) / BREATH_DOUBT
+    most = people_per_ppm_h * (air.fast + noise + vented * doubt) * BREATH_DOUBT
     people = max(1, round(people_per_ppm_h * (air.fast + vented)))
     return people, (max(1, min(people, int(fewest))), max(people, ceil(most)))
 
 
+def _known(air: Air) -> float:
+    """How far the room's own air changes are trusted, from 0 to 1."""
+    return air.decay_min / (air.decay_min + TRUSTED_AFTER_MIN)
+
+
 def _vented(air: Air) -> float:
     """What ventilation takes away, in ppm an hour."""
-    own = air.decay_min / (air.decay_min + TRUSTED_AFTER_MIN)
+    own = _known(air)
     changes = own * air.brisk_changes_per_h + (1 - own) * USUAL_AIR_CHANGES_PER_H
     return changes * max(0.0, air.excess - air.fast * LEAD_H)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
-from math import inf, tanh
+from math import inf, isnan, tanh
 
 import msgspec
 
@@ -131,12 +131,16 @@ class Room:
         if not features:
             return estimate
 
-        model, tailoring = self._model, self._tailoring
+        model, tailoring, air = self._model, self._tailoring, learned.features.co2.air
+        if air.frozen:
+            readings = {name: value for name, value in readings.items() if name != "co2"}
         if tailoring.readings:
             for channel, scale in tailoring.readings.items():
                 if channel in readings:
                     features[channel + READING] = tanh((readings[channel] - scale.centre) / scale.spread)
-        estimate.probability = model.probability(features)
+        if isnan(chance := model.probability(features)):
+            return estimate  # a broken model cannot tell
+        estimate.probability = chance
         decision = model.decision
         since_s = inf if learned.occupied_at is None else abs(at - learned.occupied_at)
         was_occupied = learned.occupied and since_s <= LONGEST_MEMORY_S
@@ -144,7 +148,7 @@ class Room:
         if learned.occupied:
             learned.occupied_at = at
         estimate.occupied = learned.occupied or since_s < self.hold_s
-        air, fitted = learned.features.co2.air, tailoring.head_count
+        fitted = tailoring.head_count
         if "co2" in readings:
             estimate.air_changes_per_h = air_changes_per_h(air)
         if fitted and all(channel in readings for channel in fitted.needs):

@@ -87,7 +87,6 @@ class Stream:
             return  # an outage, not a step
         gaps.append(gap)
         steps = sorted(gaps)
-        self.gap = (
-            gap if steps[0] == steps[-1] and len(steps) > 2 else 0.0
-        )  # a steady step needs no more sorting
+        # A steady step needs no more sorting.
+        self.gap = gap if steps[0] == steps[-1] and len(steps) > 2 else 0.0
         self.fresh_s = max(MIN_FRESH_S, FRESH_STEPS * min(steps[(len(steps) - 1) // 2], longest))

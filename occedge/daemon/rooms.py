@@ -77,8 +77,8 @@ def build_node(loop: Loop, config: Config, settings: RoomSettings, plan: Plan, s
 
         node.feed = ReplayFeed(node, recording, plan.speed or REPLAY_SPEED)
     elif plan.origin == "simulated":
-        from occedge.daemon.moments import parse_moment
         from occedge.daemon.simulation import SimulatedFeed
+        from occedge.moments import parse_moment
 
         start = parse_moment("--start", plan.start, node.room.zone) if plan.start else None
         node.feed = SimulatedFeed(

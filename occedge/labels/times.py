@@ -4,8 +4,8 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from occedge.core.channels import DAY, HOUR
-from occedge.daemon.moments import parse_moment
 from occedge.errors import ConfigError, InputError
+from occedge.moments import parse_moment
 
 LONGEST_DAYS = 31
 SOON_S = HOUR  # someone who leaves at five to six and says "from 18:00" does not mean yesterday

@@ -26,5 +26,5 @@ def check_features(features: Iterable[str], tailoring: Tailoring) -> None:
 
 def _check_names(names: Iterable[str], known: list[str]) -> None:
     if unknown := set(names).difference(known):
-        name = min(unknown)
+        name = min(unknown)[:100]
         raise ValueError(f'the model needs the unknown feature "{name}". {did_you_mean(name, known)}')

@@ -51,7 +51,7 @@ class OnnxModel:
 
     def probability(self, features: Mapping[str, float]) -> float:
         (chance,) = self.probabilities([[features.get(name, 0.0) for name in self.features]])
-        return min(1.0, max(0.0, float(chance)))
+        return float(np.clip(chance, 0, 1))  # NaN stays NaN
 
     def evidence(self, features: Mapping[str, float]) -> dict[str, float]:
         """How far the log-odds fall when each channel in turn is taken away."""

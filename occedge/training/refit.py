@@ -6,10 +6,9 @@ It only reads. Whether its answer is taken up is for the daemon to settle.
 from pathlib import Path
 
 from occedge.child import serve
-from occedge.cli import EXTRA_MODULES
 from occedge.core.channels import DAY
 from occedge.core.estimate import Model
-from occedge.errors import InputError, OccedgeError
+from occedge.errors import InputError, OccedgeError, lacks_extra
 from occedge.labels.errand import Answer, Errand
 from occedge.models.fourpl import parse_fourpl
 
@@ -23,7 +22,7 @@ def answer(errand: Errand) -> Answer:
     except OccedgeError as error:
         return Answer(problem=str(error))
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in EXTRA_MODULES:
+        if not lacks_extra(error):
             raise
         return Answer(lacks_extra=True)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from occedge.errors import InputError
-from occedge.recording import _is_database
+from occedge.recording import is_database
 from occedge.recording.cells import NumberReader
 from occedge.recording.choices import Wishes, same_name
 from occedge.recording.layouts import is_known
@@ -114,7 +114,7 @@ def extras_in(
 
 
 def _first_block(path: Path) -> Block | None:
-    if not path.is_file() or _is_database(path):  # a pipe can be read only once
+    if not path.is_file() or is_database(path):  # a pipe can be read only once
         return None
     with Source(path) as source:
         return next(Table(source, is_known).blocks(), None)

@@ -1,6 +1,7 @@
 """The faults that users report of other tools, on simulated rooms."""
 
 from itertools import combinations
+from random import Random
 
 import pytest
 
@@ -35,6 +36,15 @@ def test_someone_asleep_stays_present(channels, kind):
     bedroom.wait(60)
     bedroom.wait(30, people=1, lamp=True)
     assert occupied_share(bedroom.wait(480, people=1, activity=ASLEEP)) == 1
+
+
+@with_co2
+@pytest.mark.parametrize("air_changes_per_h", [0.5, 1])
+def test_falling_asleep_after_an_evening_in_the_room_is_not_leaving(channels, air_changes_per_h):
+    bedroom = Story(channels, scenario="bedroom", hour=17, air_changes_per_h=air_changes_per_h)
+    bedroom.wait(60)
+    bedroom.wait(300, people=1, lamp=True)
+    assert occupied_share(bedroom.wait(480, people=1, activity=ASLEEP)) > 0.85
 
 
 @with_co2
@@ -115,12 +125,44 @@ def test_a_window_opened_on_the_way_out_keeps_nobody_in(office):
 
 
 @with_co2
-@pytest.mark.parametrize("step_ppm", [80, 300, -100])
+@pytest.mark.parametrize("step_ppm", [50, 80, 300, -100])
 def test_a_recalibration_step_makes_no_one_appear(office, step_ppm):
     office.wait(600)
     office.sensors.offsets["co2"] = step_ppm
     assert vacant_share(office.wait(600)) == 1
     assert office.wait(30, people=1, lamp=True)[-1].occupied
+
+
+@pytest.mark.parametrize("error_ppm", [-150, 400])
+def test_one_bad_reading_of_a_slow_sensor_is_forgotten_at_the_next(error_ppm):
+    office = Story(("co2",), hour=0, step_s=600)
+    office.wait(545)
+    office.sensors.offsets["co2"] = error_ppm
+    office.wait(10)
+    office.sensors.offsets.clear()
+    assert vacant_share(office.wait(480)[10:]) == 1
+
+
+@pytest.mark.parametrize(("others", "answer"), [(("light", "motion"), False), ((), None)])
+def test_a_frozen_co2_sensor_keeps_nobody_in(others, answer):
+    office = Story(("co2", *others), hour=8, core={"volume_m3": 40})
+    office.wait(60)
+    frozen = office.wait(180, people=2, lamp=True)[-1].readings["co2"]
+    office.channels = others
+    for _ in range(480):
+        office.core.add(office.at + 1, {"co2": frozen})
+        estimate = office.wait(1)[0]
+    assert (estimate.occupied, estimate.occupants, estimate.readings["co2"]) == (answer, None, frozen)
+
+
+def test_a_loud_fan_that_wavers_is_nobody():
+    office, rng = Story(("co2", "sound"), hour=0), Random(0)
+    office.wait(480)
+    estimates = []
+    for _ in range(480):
+        office.sensors.offsets["sound"] = rng.gauss(15, 0.6)
+        estimates += office.wait(1)
+    assert vacant_share(estimates[15:]) == 1
 
 
 def test_a_slow_sensor_takes_a_recalibration_back_at_its_next_reading():

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from occedge.core.features import FEATURES
+from occedge.core.room import Room
 from occedge.errors import InputError
 from occedge.models import DEFAULT_MODEL, LARGEST_JSON_BYTES, load_model
 from occedge.shipped import MODELS
@@ -62,6 +63,14 @@ def test_an_onnx_model_whose_metadata_does_not_match_is_refused(tmp_path, metada
     onnx.save(model, tmp_path / "model.onnx")
     with pytest.raises(InputError, match=message):
         load_model(tmp_path / "model.onnx")
+
+
+def test_an_onnx_model_that_answers_nan_leaves_the_room_unknown():
+    model = load_model(MODELS / "default.onnx")
+    model.probabilities = lambda rows: [float("nan")]
+    room = Room(model)
+    room.add(30, {"co2": 900})
+    assert room.close_minute(60).occupied is None
 
 
 @pytest.mark.parametrize("name", ["model.json", "model.onnx"])

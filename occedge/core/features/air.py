@@ -11,6 +11,7 @@ LARGEST_OFFSET_PPM = 350.0  # a calm start higher above that is people, not a ba
 SLOWEST_STEP_MIN = 15.0
 LONGEST_CALM_MIN = 720.0  # nobody keeps the air perfectly steady for longer
 FASTEST_DRIFT_PPM_PER_H = 14.0
+FROZEN_MIN = 120.0
 HALF_DAY_S = 43_200
 
 
@@ -22,6 +23,8 @@ class Jump(Struct):
     slow: float
     unrest: float
     settled: bool
+    baseline: float
+    top: float
     readings_left: int
 
 
@@ -34,6 +37,7 @@ class Air(Struct):
     at: float = NEVER
     ppm: float = 0.0
     step_min: float = 1.0
+    same_min: float = 0.0  # how long the reading has not changed at all
     level: float = 0.0
     brisk: float = 0.0  # slopes over about 3, 12 and 40 minutes
     fast: float = 0.0
@@ -60,6 +64,11 @@ class Air(Struct):
     brisk_changes_per_h: float = 1.5
     decay_min: float = 0.0  # how much decay they rest on
 
+    @property
+    def frozen(self) -> bool:
+        """A sensor may rest on its floor all night, but breathed air never holds one exact value."""
+        return self.same_min >= FROZEN_MIN and self.excess > 100
+
     def update(self, at: float, ppm: float) -> float:
         """Take a minute's reading. Returns the minutes since the last news, or 0 if this is none."""
         minutes = (at - self.at) / 60
@@ -69,10 +78,10 @@ class Air(Struct):
         elif ppm == self.ppm and minutes < SLOWEST_STEP_MIN:
             return 0.0
         change = ppm - self.ppm
-        self.at = at
+        self.at, self.same_min = at, 0.0 if change else self.same_min + minutes
         if change:
             self.step_min = min(minutes, self.step_min + (minutes - self.step_min) / 2)
-        if (self.jump or abs(change) > 30) and self._was_recalibrated(ppm, change, minutes):
+        if (self.jump or abs(change) > 20) and self._was_recalibrated(ppm, change, minutes):
             change = 0.0
         self.ppm = ppm
 
@@ -100,7 +109,7 @@ class Air(Struct):
 
     def _restart(self, ppm: float) -> None:
         self.ppm = self.level = self.mellow = self.drifted = ppm
-        self.brisk = self.fast = self.slow = self.sag = self.calm_min = 0.0
+        self.brisk = self.fast = self.slow = self.sag = self.calm_min = self.same_min = 0.0
         self.unrest, self.jump = self.noise, None
         self.top = max(0.0, ppm - self.baseline)
         self.settled = self.top < LARGEST_OFFSET_PPM
@@ -110,13 +119,18 @@ class Air(Struct):
         surprise = abs(change - (self.jump or self).fast * minutes / 60)
         if self.jump is None:
             quick = self.step_min < 3
-            if surprise > 30 + 4 * self.unrest and (quick or abs(self.slow) < 30 + 2 * self.noise):
-                # A minute's mean can split one jump in two.
-                self.jump = Jump(self.ppm, self.fast, self.slow, self.unrest, self.settled, 2 if quick else 1)
+            large = surprise > 30 + 4 * self.unrest
+            small = change > 0 and surprise > 20 + 3 * self.unrest
+            if (large or small) if quick else (large and abs(self.slow) < 30 + 2 * self.noise):
+                # A minute's mean can split one jump in two; but two small ones are an arrival.
+                before = self.ppm, self.fast, self.slow, self.unrest, self.settled, self.baseline, self.top
+                self.jump = Jump(*before, readings_left=2 if quick and large else 1)
             return False
         jump, size = self.jump, self.ppm - self.jump.ppm
         jump.readings_left -= 1
         stopped = surprise < 0.25 * abs(size) + 2 * jump.unrest
+        if abs(ppm - jump.ppm) < 0.25 * abs(size):  # back where it was: one bad reading
+            stopped, size, self.baseline, self.top = True, 0.0, jump.baseline, jump.top
         if stopped or not jump.readings_left:
             self.jump = None
         if stopped:

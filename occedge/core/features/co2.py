@@ -8,6 +8,7 @@ from occedge.core.features.air import Air
 from occedge.core.features.curves import NEVER, ramp
 
 AIRING_S, WINDOW_AIRING_S = 1.5 * 3600.0, 10 * 3600.0
+HOME_CHANGES_PER_H = 0.5
 
 
 class Co2(Struct):
@@ -60,6 +61,16 @@ class Co2(Struct):
         self.rising = tanh(air.slow / 130) * holding if air.slow > 0 else 0.0
         self.surging = tanh((air.fast - 10 * noise) / 200) if air.fast > 10 * noise else 0.0
         self.unrest = ramp(restless, 0.2, 1.5)
+
+    def lingering(self, *, expected: bool) -> float:
+        """An excess that falls far more slowly than the room's own decay: someone has fallen asleep.
+
+        That fall itself teaches too slow a decay, so while people are `expected` a home's usual one will do.
+        """
+        air = self.air
+        changes = max(air.gentle_changes_per_h, HOME_CHANGES_PER_H * expected)
+        decay = -min(air.fast, air.slow) / (air.excess + 40) / changes
+        return (1 - ramp(decay, 0.35, 0.6)) * ramp(air.excess, 100, 200) * (not air.settled)
 
     def _is_being_aired(self, at: float, window_open: bool) -> bool:
         """An open window hides the source, but an empty room's excess goes on falling to nothing.

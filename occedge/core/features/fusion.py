@@ -54,8 +54,14 @@ class Features(Struct):
 
         if ppm is not None:
             co2.update(at, ppm, get("window") == 1)
-            signs.append(co2.life)
-            proof, emptying = self._proof_by_co2(at, kind, slow == 1), co2.emptying
+        if live_co2 := ppm is not None and not co2.air.frozen:
+            if kind == "home":  # where people sleep, a hint of breath is proof enough
+                proof = max(co2.life, co2.lingering(expected=self.routine.start > 0))
+                signs.append(proof)
+            else:
+                proof = self._proof_by_co2(at, slow == 1)
+                signs.append(co2.life)
+            emptying = co2.emptying
         if db is not None:
             sound.update(at, db)
             signs.append(sound.life)
@@ -66,9 +72,8 @@ class Features(Struct):
         if lux is not None:
             light.update(at, lux)
             activity = (sum(signs) + light.lamp) / (len(signs) + 1)
-            signs.append(
-                light.life if signs else light.lamp
-            )  # with no other channel to ask, lit passes for life
+            # With no other channel to ask, lit passes for life.
+            signs.append(light.life if signs else light.lamp)
         elif signs:
             activity = sum(signs) / len(signs)
         else:
@@ -78,7 +83,7 @@ class Features(Struct):
 
         life = self._remember_life(at, max(signs), get("door"), get("window"), emptying)
         doubt, lively = 1 - proof, ramp(life, 0.2, 0.9)
-        if ppm is not None:
+        if live_co2:
             features["co2.breath"] = co2.breath
             features["co2.source"] = co2.source * slow
             features["co2.share"] = co2.share * slow
@@ -104,12 +109,9 @@ class Features(Struct):
             features["routine.idle"] = -expected * doubt
         return features
 
-    def _proof_by_co2(self, at: float, kind: str, alone: bool) -> float:
-        """At home people sleep, so a hint of breath will do. Elsewhere, CO2 that crept up while the room was
-        dark, quiet and still is more likely a failing sensor, or air from next door."""
+    def _proof_by_co2(self, at: float, alone: bool) -> float:
+        """CO2 that crept up in a dark, quiet, still room is likelier a failing sensor, or from next door."""
         co2 = self.co2
-        if kind == "home":
-            return co2.life
         self.seen_to_enter = (co2.life > 0 or co2.air.excess > 100) and (
             self.seen_to_enter
             or self.light.level > 0.1

@@ -17,6 +17,7 @@ class Light(Struct):
     dark_lux: float = 0.0
     bright_lux: float = 30.0  # tracks the 90th percentile
     lamp_lux: float = 0.0
+    flicker: float = 0.0  # the usual change from one reading to the next
     switched_at: float = NEVER
 
     level: float = 0.0
@@ -38,10 +39,12 @@ class Light(Struct):
 
         if abs(step) > 0.1 * bright and abs(step) > 0.35 * max(lux, self.lux):
             self.lamp_lux += step
-            if step > 0:
+            if step > 8 * self.flicker:  # more than broken cloud has been doing
                 self.switched_at = at
             elif self.lamp_lux < -step:
                 self.lamp_lux = 0.0  # most of it went out; the rest is more likely daylight than lamp
+        # No change at all is often a slow sensor's reading being held, and says little.
+        self.flicker += (0.15 if step else 0.02) * (min(abs(step), 0.2 * max(lux, self.lux)) - self.flicker)
         if self.lamp_lux > lit:
             self.lamp_lux = lit
         self.at, self.lux, self.bright_lux = at, lux, bright

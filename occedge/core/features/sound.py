@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from occedge.core.features.curves import LONGEST_PAUSE_MIN, NEVER, noise_floor, ramp
 
-LARGEST_SWING_DB, ONE_WAY_DB = 5.0, 1.2
+LARGEST_SWING_DB, ONE_WAY_DB, DRONE_SWING_DB = 5.0, 1.2, 0.8
 
 
 class Sound(Struct):
@@ -45,7 +45,8 @@ class Sound(Struct):
         self.quiet = quiet + (self.level - quiet) * minutes / (2880 if self.level > quiet else 120)
         self.at, self.db = at, db
 
-        varying = self.swing - self.quiet_swing
+        # A loud fan wavers a little too, where voices that loud swing widely.
+        varying = self.swing - self.quiet_swing - DRONE_SWING_DB * ramp(self.level - quiet, 8, 14)
         self.life = ramp(varying, 0.35, 0.95)
         self.varying = tanh(varying) if varying > 0 else 0.0
         self.loud = tanh(max(0.0, self.level - quiet) / 8) * ramp(varying, 0.25, 0.55)
