@@ -7,8 +7,8 @@ from typing import IO, TextIO
 from occedge.errors import InputError
 
 SAMPLE_BYTES = 1 << 16
-# A table is nearly all digits, too little to tell code pages apart by: left free, "°C" is taken for Chinese.
-TABLE_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# Tables and settings hold too few words to tell code pages apart: left free, "°C" is taken for Chinese.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -27,18 +27,17 @@ def stream_text(file: IO[bytes], path: Path) -> TextIO:
     # Whole lines only, since half a character would rule the right encoding out.
     end = sample.rfind(b"\n") // 4 * 4 if b"\n\0" in sample else sample.rfind(b"\n")
     whole = sample[:end] if end > 0 else sample
-    encoding = _encoding(whole, path, TABLE_ENCODINGS)
-    text = io.TextIOWrapper(file, encoding, errors="replace")
+    text = io.TextIOWrapper(file, _encoding(whole, path), errors="replace")
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
 
 
-def _encoding(data: bytes, path: Path, among: list[str] | None = None) -> str:
+def _encoding(data: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
     # No text is too odd: a password or a row of commas is still text.
-    matches = from_bytes(data, preemptive_behaviour=False, threshold=100, cp_isolation=among)
+    matches = from_bytes(data, preemptive_behaviour=False, threshold=100, cp_isolation=ENCODINGS)
     # Best first, but the library finds "CO₂" so odd that it ranks valid UTF-8 below a garbled reading.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:

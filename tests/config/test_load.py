@@ -126,6 +126,11 @@ def test_a_file_saved_another_way_means_the_same(saved, text, encoding):
     assert load_config(saved(text, encoding)) == load_config(saved(OFFICE))
 
 
+def test_a_short_file_in_a_windows_code_page_keeps_its_umlaut(saved):
+    text = '[room]\nname = "Büro"\nvolume_m3 = 40 # m³\n'
+    assert load_config(saved(text, "cp1252")).rooms[0].name == "Büro"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "says"),
     [
