@@ -3,13 +3,12 @@
 import importlib
 import os
 import pkgutil
-import sys
 from typing import Any
 
 import click
 
 from occedge import __version__, commands
-from occedge.errors import OccedgeError, lacks_extra
+from occedge.errors import INSTALL_EXTRA, OccedgeError, lacks_extra
 
 
 class Refusal(click.ClickException):
@@ -36,7 +35,7 @@ class Commands(click.Group):
                 raise
             raise Refusal(
                 f'{ctx.invoked_subcommand} needs the "all" extra. In the occedge checkout, run:\n'
-                f'  {sys.executable} -m pip install ".[all]"'
+                f"  {INSTALL_EXTRA}"
             ) from error
         except BrokenPipeError:
             raise  # click ends quietly when a pipe's reader leaves

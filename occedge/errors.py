@@ -1,7 +1,13 @@
 """The few errors occedge raises. Each message gives the place, the fault and the remedy."""
 
+import sys
 from collections.abc import Iterable
 
+INSTALL_EXTRA = f'{sys.executable} -m pip install ".[all]"'
+NOT_YOURS = (
+    "you may not read it. Use sudo, or join the service's group with "
+    "`sudo adduser $USER occedge` and log in again."
+)
 EXTRA_MODULES = {
     "aiohttp",
     "amqtt",
@@ -39,6 +45,19 @@ class BrokerError(OccedgeError):
 def lacks_extra(error: ModuleNotFoundError) -> bool:
     """Whether installing the "all" extra is the remedy."""
     return (error.name or "").partition(".")[0] in EXTRA_MODULES
+
+
+def check_version(path: object, version: int, known: int) -> None:
+    """Refuse a stored file that a newer occedge wrote."""
+    if version > known:
+        raise InputError(
+            f"{path} has version {version}, and this occedge reads up to {known}. Upgrade occedge."
+        )
+
+
+def printable(text: str) -> str:
+    """A user's text with no control characters, for a terminal or a log."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Times as they are typed on the command line."""
+"""Times as people type them, and as messages spell them."""
 
 import re
 import time
@@ -6,6 +6,8 @@ from datetime import datetime, tzinfo
 
 from occedge.errors import ConfigError
 
+DAY_MINUTES = 1440
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 UNITS_S = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -29,3 +31,13 @@ def parse_moment(flag: str, text: str, zone: tzinfo) -> float:
             "or 7d for seven days ago."
         )
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+
+
+def iso_time(at: float, zone: tzinfo) -> str:
+    """A time as every published message has it.
+
+    >>> from datetime import UTC
+    >>> iso_time(60.5, UTC)
+    '1970-01-01T00:01:00+00:00'
+    """
+    return datetime.fromtimestamp(at, zone).isoformat(timespec="seconds")

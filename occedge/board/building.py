@@ -13,9 +13,9 @@ from occedge.board.cards import Card, card_of, clock_text, detail_of
 from occedge.board.messages import MAX_ROOMS, Booking, Forecast, State, check_size, decode, split_topic
 from occedge.board.room import Delivery, Now, Outlook, Room
 from occedge.board.subscription import note_ignored
-from occedge.board.throttle import Throttle
 from occedge.mqtt.loop import steady_time
 from occedge.mqtt.settings import room_topic
+from occedge.mqtt.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ KINDS: dict[str, type[State | Booking | Forecast]] = {
     "booking": Booking,
     "forecast": Forecast,
 }
+MAX_PER_SECOND = 100
 SWEEP_S = 5.0
 YIELD_AFTER_S = 600.0
 
@@ -68,8 +69,14 @@ class Building:
         with self._lock:
             now = self._catch_up()
             # After an outage, a room's history rightly comes as fast as it can.
-            if leaf == "history" or not self._throttle.holds(name, leaf, heard):
+            excess = 0 if leaf == "history" else self._throttle.excess(name, topic, heard, MAX_PER_SECOND)
+            if not excess:
                 self._take_in(heard, now)
+            elif excess == 1:
+                log.warning(
+                    "%(room)r sends over %(most)d messages a second, so some are skipped.",
+                    {"room": name, "most": MAX_PER_SECOND},
+                )
 
     def broker_changed(self, why_down: str | None) -> None:
         if why_down is None:
@@ -121,8 +128,9 @@ class Building:
 
     def _catch_up(self) -> Now:
         now = self._now()
-        for heard in self._throttle.release(now.steady):
-            self._take_in(heard, now)
+        if now.steady >= self._throttle.ends:
+            for heard in self._throttle.next_second(now.steady):
+                self._take_in(heard, now)
         return now
 
     def _take_in(self, heard: Heard, now: Now) -> None:

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import UNSET
 
-from occedge.board.day import BOOKED
 from occedge.board.messages import State
 from occedge.board.room import Now, Room
+from occedge.bookings.watch import BOOKED
 from occedge.core.channels import channel_named
 from occedge.core.minute import minute_of
 from occedge.mqtt.presence import EXPIRY_S

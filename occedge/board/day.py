@@ -3,13 +3,13 @@
 from array import array
 
 from occedge.board.messages import State
+from occedge.bookings.watch import BOOKED
 from occedge.core.minute import minute_of
-from occedge.store.database import DAY_MINUTES
+from occedge.moments import DAY_MINUTES
 
 MISSING = -1
 MOST = 32_767
 STATUSES = ("free", "booked", "occupied", "unknown")
-BOOKED = ("awaiting", "no_show", "ended_early", "in_use")
 
 
 def status_of(state: State) -> str:

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from occedge.board.day import Day, status_of
 from occedge.board.messages import Booking, Forecast, State
+from occedge.forecast.slots import SLOT_S
 from occedge.mqtt.presence import EXPIRY_S
 
-SLOT_S = 1800
 FORECAST_LASTS_S = 2 * 3600
 
 

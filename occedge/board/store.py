@@ -3,7 +3,6 @@
 import fcntl
 import logging
 import os
-import re
 import resource
 import secrets
 from collections.abc import Sequence
@@ -17,10 +16,12 @@ from zoneinfo import ZoneInfo, available_timezones
 import msgspec
 
 from occedge.board.messages import MAX_ENTRIES, MAX_ROOMS, State, decode
-from occedge.errors import ConfigError, InputError
-from occedge.store.database import DAY_MINUTES, Database, Row
+from occedge.errors import ConfigError, InputError, check_version
+from occedge.moments import DAY_MINUTES
+from occedge.mqtt.settings import names_a_quantity
+from occedge.store.database import Database, Row
 from occedge.store.history import StoredMinute, reading
-from occedge.store.layout import CHECKPOINT, ORIGINS, Origin, history_path, replace_durably, set_aside
+from occedge.store.layout import CHECKPOINT, Origin, history_path, replace_durably, set_aside, stored_rooms
 from occedge.store.schema import DATABASE_ERRORS, RoomFacts, is_damage
 
 log = logging.getLogger(__name__)
@@ -29,12 +30,6 @@ MARKER = ".board.json"  # no room's name starts with a dot
 VERSION = 1
 FILES_PER_HISTORY = 3
 SPARE_FILES = 700
-
-
-def stored_rooms(folder: Path | str) -> list[str]:
-    """The rooms that have a history in a board's or a daemon's state folder, by name."""
-    names = sorted(entry.name for entry in Path(folder).iterdir()) if Path(folder).is_dir() else []
-    return [name for name in names if any(history_path(folder, name, each).is_file() for each in ORIGINS)]
 
 
 class Minute(NamedTuple):
@@ -147,10 +142,7 @@ class Store:
             marker = decode(path.read_bytes(), Marker)
         except ValueError:
             marker = Marker(VERSION)
-        if marker.version > VERSION:
-            raise InputError(
-                f"{path} has version {marker.version}, and this occedge reads {VERSION}. Upgrade occedge."
-            )
+        check_version(path, marker.version, VERSION)
         if not marker.client_id:
             raise InputError(f"{path} is damaged. Delete it to start a new session; the histories are kept.")
         return marker.client_id
@@ -173,7 +165,7 @@ class Store:
 
     def _facts(self, name: str, minutes: Sequence[Minute], before: RoomFacts | None) -> RoomFacts:
         state = minutes[-1].state
-        heard = (each for minute in minutes for each in minute.state.readings if _is_channel(each))
+        heard = (each for minute in minutes for each in minute.state.readings if names_a_quantity(each))
         channels = tuple(dict.fromkeys([*(before.channels if before else ()), *heard]))[:MAX_ENTRIES]
         zone = zone_for(state.time, str(self._zone), before.zone if before else "UTC")
         if zone != str(self._zone) and (before is None or zone != before.zone):
@@ -218,10 +210,6 @@ def zone_for(time: datetime, *likely: str) -> str:
 def _any_zone(hour: datetime, offset: str) -> str:
     names = sorted(available_timezones(), key=lambda name: (not name.startswith("Etc/"), name))
     return next((name for name in names if hour.astimezone(ZoneInfo(name)).strftime("%z") == offset), "UTC")
-
-
-def _is_channel(name: str) -> bool:
-    return bool(re.fullmatch(r"\w{1,64}", name)) and name not in ("time", "occupied", "occupants")
 
 
 def _histories_that_fit() -> int:

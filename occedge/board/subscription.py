@@ -4,17 +4,13 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from occedge.errors import ConfigError
-from occedge.mqtt.client import explain_error, new_client
 from occedge.mqtt.inbox import MAX_PAYLOAD_BYTES
-from occedge.mqtt.link import KEEPALIVE_S, Link
+from occedge.mqtt.link import KEEPALIVE_S, Link, packet_properties
 from occedge.mqtt.loop import Action, Loop
 from occedge.mqtt.settings import BrokerSettings, room_topic
 
@@ -56,26 +52,18 @@ class Subscription(Link):
         """Send what could not be written at once, and notice if writing broke the connection."""
         self._loop.soon(self._serve)
 
-    def _dial(self) -> Action:
-        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        limits.MaximumPacketSize = 2 * MAX_PAYLOAD_BYTES
-        try:
-            client = new_client(self._settings, self._client_id, mqtt5=self.mqtt5)
-            if self._persistent:
-                limits.SessionExpiryInterval, limits.ReceiveMaximum = SESSION_S, WINDOW
-                client.manual_ack_set(True)
-                client._clean_session = False  # MQTT 3.1.1's flag, for which paho has no setter
-            host, port = self.address.host, self.address.port
-            keepalive = KEEPALIVE_S if self._persistent else WATCHFUL_KEEPALIVE_S
-            if self.mqtt5:
-                client.connect(host, port, keepalive, clean_start=not self._persistent, properties=limits)
-            else:
-                client.connect(host, port, keepalive)
-        except OSError as error:
-            return partial(self._failed, explain_error(error))
-        except ConfigError as error:
-            return partial(self._failed, str(error))
-        return partial(self._adopt, client)
+    def _open(self, client: Client) -> None:
+        limits = packet_properties(PacketTypes.CONNECT, MaximumPacketSize=2 * MAX_PAYLOAD_BYTES)
+        if self._persistent:
+            limits.SessionExpiryInterval, limits.ReceiveMaximum = SESSION_S, WINDOW
+            client.manual_ack_set(True)
+            client._clean_session = False  # MQTT 3.1.1's flag, for which paho has no setter
+        host, port = self.address.host, self.address.port
+        keepalive = KEEPALIVE_S if self._persistent else WATCHFUL_KEEPALIVE_S
+        if self.mqtt5:
+            client.connect(host, port, keepalive, clean_start=not self._persistent, properties=limits)
+        else:
+            client.connect(host, port, keepalive)
 
     def _ready(self) -> None:
         self._asked = 0

@@ -9,6 +9,7 @@ from occedge.bookings.calendar import Interval
 STATES = ("free", "unbooked_use", "in_use", "awaiting", "ended_early", "no_show")
 FREE, UNBOOKED_USE, IN_USE, AWAITING, ENDED_EARLY, NO_SHOW = STATES
 
+BOOKED = (IN_USE, AWAITING, ENDED_EARLY, NO_SHOW)
 QUICK_CHANNELS = frozenset({"motion", "sound"})
 SLOW_SENSORS_S = 20 * 60  # two readings of a CO2 sensor that reports every ten minutes
 LONGEST_GAP_S = 180

@@ -26,14 +26,14 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 config = click.option(
     "--config", type=FILE, help="The configuration file.  [default: /etc/occedge/occedge.toml, if it exists]"
 )
-room = click.option("--room", metavar="NAME", help="The room's name.")
+room = click.option("--room", metavar="NAME", help="The room's name. Where there are several, it picks one.")
 broker = click.option("--broker", metavar="URL", help="The broker, as mqtt://HOST:PORT or mqtts://HOST:PORT.")
 state_dir = click.option("--state-dir", type=FOLDER, help="Where history and what was learned are kept.")
 model = click.option(
     "--model", type=FILE, help="A 4PL (.json) or ONNX (.onnx) model, in place of the default."
 )
 volume = click.option(
-    "--volume", type=Number(1, 1e6), metavar="M3", help="The room's volume, for the head count."
+    "--volume", type=Number(1, 1_000_000), metavar="M3", help="The room's volume, for the head count."
 )
 room_kind = click.option(
     "--room-kind",

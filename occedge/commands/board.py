@@ -34,7 +34,9 @@ PORT = 8300
 )
 @click.option("--state-dir", type=_options.FOLDER, help="Store every room's history in this folder.")
 @click.option("--title", default="Rooms", show_default=True, help="The page's heading.")
-@_options.timezone
+@click.option(
+    "--timezone", metavar="ZONE", help="For the page's clock and the stored history.  [default: the system's]"
+)
 def command(
     broker: str | None,
     config: Path | None,

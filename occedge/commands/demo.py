@@ -25,9 +25,9 @@ from occedge.commands.run import SCENARIOS
     help="Simulated seconds per second.  [default: 2000; with --board, 120]",
 )
 def command(scenario: str | None, board: bool, port: int | None, seed: int, speed: int | None) -> None:
-    """Watch the real daemon follow a simulated day, with no hardware.
+    """Watch the real daemon follow a simulated day.
 
-    It brings its own broker, on loopback, and leaves nothing behind.
+    It needs no hardware, brings its own broker on loopback, and leaves nothing behind.
     """
     if board and scenario:
         raise click.UsageError("--board has rooms of its own. Leave out --scenario.")

@@ -3,6 +3,7 @@
 import csv
 import sys
 from datetime import datetime
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,9 +33,13 @@ MOST_HOURS = 14 * 24
 @click.option("--backtest", is_flag=True, help="Score past forecasts beside two baselines.")
 @click.option("--estimates", is_flag=True, help="Forecast from estimates alone, even where there are labels.")
 @click.option("--holidays", metavar="COUNTRY", help="Whose public holidays the room keeps: DE, or DE-BY.")
-@click.option("--calendar", metavar="FILE", help="The room's bookings: an iCalendar file or URL.")
+@click.option("--calendar", metavar="FILE|URL", help="The room's bookings: an iCalendar file or URL.")
 @click.option(
-    "--extra", "extras", multiple=True, metavar="COLUMN", help="A further column, such as the weather."
+    "--extra",
+    "extras",
+    multiple=True,
+    metavar="COLUMN",
+    help="A further column, such as the weather. May be repeated.",
 )
 @click.option("--explain", is_flag=True, help="Add a column with the mined rule behind each half-hour.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, as the daemon publishes it.")
@@ -81,7 +86,7 @@ def command(
         _backtest(forecaster, recording, known, truth, hours, as_json=as_json)
         return
 
-    key, count = present_slot(recording.end, known)[0], int(-(-2 * hours // 1))
+    key, count = present_slot(recording.end, known)[0], ceil(2 * hours)
     rules = None
     if explain or as_json:
         from occedge.forecast.reasons import Reasons
@@ -108,6 +113,7 @@ def _bookings(
 
 def _print(outlook: "Outlook", recording: "Recording", *, explain: bool, as_json: bool) -> None:
     from occedge.forecast.message import message_of
+    from occedge.recording.source import plural
 
     if as_json:
         _print_json(message_of(outlook, recording.format_time))
@@ -123,7 +129,7 @@ def _print(outlook: "Outlook", recording: "Recording", *, explain: bool, as_json
         recording.format_time(each.start) if each else "none in these hours"
         for each in (outlook.next_arrival, outlook.next_departure)
     )
-    days = f"{outlook.days} earlier day{'' if outlook.days == 1 else 's'}"
+    days = plural(outlook.days, "earlier day")
     _reading.notice(f"Learned from {days}. Next arrival: {arrival}. Next departure: {departure}.")
 
 

@@ -19,7 +19,7 @@ EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.command()
 @click.option("--config", type=_options.FILE, help="The file to write.  [default: /etc/occedge/occedge.toml]")
-@_options.room
+@click.option("--room", metavar="NAME", help="The room's name.")
 @_options.room_kind
 @_options.timezone
 @_options.volume
@@ -28,10 +28,14 @@ EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--password-file", type=EXISTING, help="A file holding its password, which is copied.")
 @click.option("--ca-file", type=EXISTING, help="The authority that signed the broker's certificate.")
 @click.option(
-    "--sensor", multiple=True, metavar="TEXT", help='A sensor to add, as "dht22 pin=4". Repeatable.'
+    "--sensor", multiple=True, metavar="TEXT", help='A sensor to add, as "dht22 pin=4". May be repeated.'
 )
 @click.option(
-    "--input", "inputs", multiple=True, metavar="TEXT", help='An MQTT input, as "co2 topic=air/co2".'
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="TEXT",
+    help='An MQTT input, as "co2 topic=air/co2". May be repeated.',
 )
 @click.option("--no-probe", is_flag=True, help="Do not look for sensors.")
 @click.option("--yes", is_flag=True, help="Ask nothing: take the flags, the sensors found and the defaults.")
@@ -52,9 +56,9 @@ def command(
     yes: bool,
     force: bool,
 ) -> None:
-    """Find the sensors, ask a few questions, and write the configuration.
+    """Find the sensors, and write a first configuration.
 
-    Nothing is asked with --yes, or with --room when there is no terminal.
+    It asks a few questions. Nothing is asked with --yes, or with --room when there is no terminal.
     """
     from msgspec.structs import replace
 

@@ -1,3 +1,5 @@
+"""`occedge install`"""
+
 import os
 import sys
 from pathlib import Path

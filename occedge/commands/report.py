@@ -43,15 +43,15 @@ def command(
     room_kind: str | None,
     reading: _reading.Reading,
 ) -> None:
-    """Write one page about how a room is used, or rank several rooms.
+    """Write a page on how a room is used, or rank several.
 
     FILE is a recording, which is scored, or a history, whose stored estimates are shown. Given the board's
     or a daemon's state folder with several rooms, it ranks them all, unless --room picks one.
     """
-    from occedge.board.store import stored_rooms
     from occedge.moments import parse_moment
     from occedge.report import page, ranking
     from occedge.report.request import Request
+    from occedge.store.layout import HISTORY, stored_rooms
 
     if out and not csv and out.suffix.lower() == ".csv":
         out, csv = None, out
@@ -66,9 +66,9 @@ def command(
         volume_m3=volume,
         kind=room_kind,
     )
-    names = [] if room or reading.where or (file / "history.db").is_file() else stored_rooms(file)
-    if len(names) > 1:
-        standings = ranking.standings_of(file, names, request, reading.timezone, _reading.notice)
+    rooms = {} if room or reading.where or (file / HISTORY).is_file() else stored_rooms(file)
+    if len(rooms) > 1:
+        standings = ranking.standings_of(file, rooms, request, reading.timezone, _reading.notice)
         html = ranking.ranking_page(standings) if out else ""
     else:
         timeline = request.timeline(reading.open(file, room=room), _reading.notice)

@@ -89,8 +89,6 @@ def command(
 
     if backtest and (predict or at):
         raise click.UsageError("Give --backtest, or --predict or --at, not both.")
-    if not confidence >= 0:
-        raise click.BadParameter("it is not a number.", param_hint="--confidence")
     mining = Mining(int(slot), support, confidence, window, items, weekday, relative)
     wanted = Wanted(reading, mining, taxonomy, timetable, subject, room, model, room_kind, volume)
     for each in subjects_in(file, wanted, least_days=WARM_UP_DAYS + 1 if backtest else 1):

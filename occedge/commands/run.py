@@ -44,7 +44,7 @@ ONLY_WITH = {
     help="What to simulate.  [default: office]",
 )
 @click.option("--seed", type=int, help="Picks the simulated days.  [default: 0]")
-@click.option("--start", metavar="TIME", help='When a simulation begins, such as "2026-03-02 08:00".')
+@click.option("--start", metavar="TIME", help='When a simulation begins, such as "2026-03-04 08:00".')
 @click.option("--minutes", type=click.IntRange(min=1), metavar="N", help="End after N simulated minutes.")
 @_reading.options
 def command(

@@ -99,15 +99,14 @@ def _rooms(
     files: tuple[Path, ...], reading: _reading.Reading, room: str | None
 ) -> Iterator[tuple[str | None, Path, _reading.Reading]]:
     """Each room or occupant once: its name if it shares a folder or a file, and how to read it."""
-    from occedge.board.store import stored_rooms
-    from occedge.report.ranking import history_of
+    from occedge.store.layout import stored_rooms
     from occedge.ventilation.columns import owners_in
 
     for file in dict.fromkeys(files):
         if room or reading.where:
             yield None, file, reading
-        elif len(names := stored_rooms(file)) > 1:
-            yield from ((name, history_of(file, name), reading) for name in names)
+        elif len(histories := stored_rooms(file)) > 1:
+            yield from ((name, path, reading) for name, path in histories.items())
         elif owners := owners_in(file):
             for name in owners.names:
                 yield name, file, reading._replace(where=[f"{owners.column}={name}"])

@@ -9,8 +9,8 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from occedge.config.schema import VERSION, Config, RoomSettings
-from occedge.errors import ConfigError, InputError, did_you_mean
-from occedge.mqtt.settings import BrokerSettings, check_broker, check_inputs, check_room_name
+from occedge.errors import NOT_YOURS, ConfigError, InputError, did_you_mean
+from occedge.mqtt.settings import PASSWORD_NAME, BrokerSettings, check_broker, check_inputs, check_room_name
 from occedge.sensors.catalog import check_sensors, describe
 from occedge.tables import parse_toml, read_tables
 from occedge.text import read_text
@@ -18,7 +18,6 @@ from occedge.zones import zone_named
 
 SYSTEM_CONFIG = Path("/etc/occedge/occedge.toml")
 SYSTEM_STATE = Path("/var/lib/occedge")
-PASSWORD_NAME = "broker-password"
 MAX_BYTES = 256 * 1024
 
 
@@ -61,10 +60,7 @@ def read_config_text(path: Path) -> str:
     if not path.exists():
         raise ConfigError(f"{path}: there is no such file. Write one with: occedge init --config {path}")
     if not os.access(path, os.R_OK):
-        raise ConfigError(
-            f"{path}: you may not read it. Use sudo, or join the service's group with "
-            "`sudo adduser $USER occedge` and log in again."
-        )
+        raise ConfigError(f"{path}: {NOT_YOURS}")
     try:
         return read_text(path, MAX_BYTES)
     except InputError as error:

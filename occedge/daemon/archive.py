@@ -10,9 +10,10 @@ import msgspec
 from occedge.core.estimate import Estimate
 from occedge.core.room import Room
 from occedge.daemon.service import Service
+from occedge.moments import DAY_MINUTES
 from occedge.mqtt.loop import Timer
 from occedge.mqtt.settings import room_topic
-from occedge.store.database import DAY_MINUTES, Row
+from occedge.store.database import Row
 from occedge.store.folder import Entry, Folder
 from occedge.store.history import stored_minute
 from occedge.store.keeper import DISK_ERRORS, Keeper

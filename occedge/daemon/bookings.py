@@ -13,6 +13,7 @@ from occedge.core.estimate import Estimate
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
 from occedge.errors import InputError
+from occedge.moments import iso_time
 from occedge.mqtt.discovery import Entity
 from occedge.mqtt.loop import Action, Timer
 from occedge.mqtt.presence import EXPIRY_S
@@ -153,6 +154,4 @@ class Bookings(Service):
         return datetime.fromtimestamp(self._watch.at, self.node.room.zone).date()
 
     def _spell(self, at: float | None) -> str | None:
-        if at is None:
-            return None
-        return datetime.fromtimestamp(at, self.node.room.zone).isoformat(timespec="seconds")
+        return None if at is None else iso_time(at, self.node.room.zone)

@@ -1,7 +1,6 @@
 """Publishes on `forecast`: anew each half-hour and when people or bookings change, and renewed in between."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from functools import partial
 from math import inf
 from typing import TYPE_CHECKING
@@ -20,6 +19,7 @@ from occedge.forecast.outlook import RuleTexts, look_ahead, present_slot
 from occedge.forecast.settings import ForecastSettings
 from occedge.forecast.slots import PER_DAY, Diary, locate
 from occedge.forecast.stored import chosen, is_booked
+from occedge.moments import iso_time
 from occedge.mqtt.discovery import Entity
 from occedge.mqtt.loop import Action, Timer
 from occedge.mqtt.presence import EXPIRY_S
@@ -189,4 +189,4 @@ class Forecast(Service):
         self.republish()
 
     def _spell(self, at: float) -> str:
-        return datetime.fromtimestamp(at, self._diary.zone).isoformat(timespec="seconds")
+        return iso_time(at, self._diary.zone)

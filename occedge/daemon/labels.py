@@ -3,7 +3,6 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from functools import partial
 from math import inf
 
@@ -16,6 +15,7 @@ from occedge.errors import InputError
 from occedge.labels.book import LabelBook
 from occedge.labels.label import MOST_PEOPLE, Label
 from occedge.labels.parse import Delete, parse_payload
+from occedge.moments import iso_time
 from occedge.mqtt.discovery import Entity
 from occedge.mqtt.loop import Action
 from occedge.mqtt.settings import room_topic
@@ -118,7 +118,7 @@ class Labels(Service):
         self._answer(ok=False, message=f"Refused: {why}", label=None)
 
     def _answer(self, **fields: object) -> None:
-        time = datetime.fromtimestamp(self._now(), self.node.room.zone).isoformat(timespec="seconds")
+        time = iso_time(self._now(), self.node.room.zone)
         self.node.link.publish(
             room_topic(self.node.name, RESULT), msgspec.json.encode({"time": time, **fields})
         )

@@ -1,7 +1,6 @@
 """Learning from a room's labels: its teacher, and refits in a child process."""
 
 import logging
-import sys
 from collections.abc import Callable
 from functools import partial
 from math import inf
@@ -16,7 +15,7 @@ from occedge.core.minute import minute_of
 from occedge.daemon.model_file import Loaded, ModelFile
 from occedge.daemon.node import Node
 from occedge.daemon.service import Service
-from occedge.errors import InputError
+from occedge.errors import INSTALL_EXTRA, InputError
 from occedge.labels.book import LabelBook
 from occedge.labels.errand import REFIT, Answer, Errand
 from occedge.labels.refits import Refits, Standing
@@ -151,7 +150,7 @@ class Learning(Service):
             rest_s = inf
             problem = (
                 'Labels are kept, but learning from them needs the "all" extra. In the occedge checkout, run '
-                f'`{sys.executable} -m pip install ".[all]"`, and reload the service.'
+                f"`{INSTALL_EXTRA}`, and reload the service."
             )
         elif answer.problem:
             rest_s = max(rest_s, RETRY_S)

@@ -66,10 +66,10 @@ class Node:
     def subscribe(self, leaf: str, listener: Listener) -> None:
         self.link.inbox.listen(room_topic(self.name, leaf), listener, per_second=MAX_COMMANDS_PER_SECOND)
 
-    def publish(self, leaf: str, message: object, *, expiry_s: int = EXPIRY_S) -> None:
+    def publish(self, leaf: str, message: object) -> None:
         """Publish JSON about the present under the room's topics. Renew it before it expires."""
         payload = msgspec.json.encode(message)
-        self.link.publish(room_topic(self.name, leaf), payload, retain=True, expiry_s=expiry_s)
+        self.link.publish(room_topic(self.name, leaf), payload, retain=True, expiry_s=EXPIRY_S)
 
     def set_problem(self, subject: str, text: str | None) -> None:
         """Show a fault in the state, and log it once; None clears it."""

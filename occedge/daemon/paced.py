@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from occedge.daemon.node import Node
 from occedge.daemon.service import Feed
+from occedge.moments import DAY_MINUTES
 from occedge.mqtt.loop import Timer
-from occedge.store.database import DAY_MINUTES
 
 if TYPE_CHECKING:
     from occedge.recording import Recording

@@ -1,10 +1,9 @@
 """The `state` message. docs/schemas/state.json describes it."""
 
-from datetime import datetime
-
 from occedge.core.channels import channel_named
 from occedge.core.estimate import Estimate
 from occedge.core.room import Room
+from occedge.moments import iso_time
 from occedge.store.schema import RoomFacts
 
 
@@ -15,7 +14,7 @@ def state_of(estimate: Estimate, room: Room, facts: RoomFacts) -> dict[str, obje
         readings[channel] = round(value, channel_named(channel).digits or None)
     evidence = room.model.evidence(estimate.features) if estimate.occupied is not None else {}
     state: dict[str, object] = {
-        "time": datetime.fromtimestamp(estimate.at, room.zone).isoformat(timespec="seconds"),
+        "time": iso_time(estimate.at, room.zone),
         "occupied": estimate.occupied,
         "probability": _rounded(estimate.probability, 4),
         "occupants": estimate.occupants,

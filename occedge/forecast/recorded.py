@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from occedge.core.channels import DAY, HOUR
 from occedge.core.minute import Sample
 from occedge.core.room import Room
+from occedge.core.stream import LONGEST_STEP_S
 from occedge.forecast.slots import MEMORY_DAYS, PER_DAY, SLOT_S, Diary, booked_shares, locate
 from occedge.forecast.stored import chosen
 from occedge.recording import Recording
@@ -19,7 +20,6 @@ from occedge.recording.base import Row
 from occedge.recording.progress import progress
 from occedge.recording.rows import LONGEST_SILENCE_S
 
-LONGEST_STEP_S = 15 * 60
 Timed = TypeVar("Timed", Row, Sample)
 
 

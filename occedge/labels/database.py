@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from occedge.errors import InputError
+from occedge.errors import InputError, check_version
 from occedge.store.layout import LABELS
 from occedge.store.schema import DATABASE_ERRORS, is_damage
 
@@ -84,10 +84,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
         return True
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{path} is another program's database. Move it away.")
-    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-        raise InputError(
-            f"{path} has version {version}, and this occedge reads up to {VERSION}. Upgrade occedge."
-        )
+    check_version(path, connection.execute("PRAGMA user_version").fetchone()[0], VERSION)
     return False
 
 

@@ -5,6 +5,8 @@ from math import inf
 
 from msgspec import Struct
 
+from occedge.moments import iso_time
+
 MOST_PEOPLE = 10_000
 
 
@@ -46,9 +48,6 @@ class Label(Struct, frozen=True):
 
     def fields(self, zone: tzinfo) -> dict[str, object]:
         """As it is listed and published."""
-        start, end = (
-            None if at == inf else datetime.fromtimestamp(at, zone).isoformat()
-            for at in (self.start, self.end)
-        )
+        start, end = (None if at == inf else iso_time(at, zone) for at in (self.start, self.end))
         truth = {"occupied": self.occupied, "occupants": self.occupants, "teacher": self.teacher}
         return {"id": self.id, "start": start, "end": end, **truth, "source": self.source}

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from occedge.errors import InputError, did_you_mean
+from occedge.errors import InputError, did_you_mean, printable
 from occedge.labels.label import MOST_PEOPLE, Label
 from occedge.labels.times import A_DAY, duration_s, interval, whole_day
 
@@ -77,7 +77,7 @@ def parse_payload(payload: bytes, now: float, zone: tzinfo) -> Label | Delete:
 
 def _plain(text: str) -> str:
     """What is quoted back in a log or a reply then holds no control characters."""
-    return "".join(each if each.isprintable() else "?" for each in " ".join(text.lower().split()))
+    return printable(" ".join(text.lower().split()))
 
 
 def _from_sentence(text: str, now: float, zone: tzinfo) -> Label:

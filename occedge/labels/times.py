@@ -5,16 +5,15 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from occedge.core.channels import DAY, HOUR
 from occedge.errors import ConfigError, InputError
-from occedge.moments import parse_moment
+from occedge.moments import UNITS_S, WEEKDAYS, parse_moment
 
 LONGEST_DAYS = 31
 SOON_S = HOUR  # someone who leaves at five to six and says "from 18:00" does not mean yesterday
 DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-A_DAY = rf"{'|'.join((*DAYS, *WEEKDAYS))}|\d{{4}}-\d\d-\d\d"
+DAY_NAMES = tuple(map(str.lower, WEEKDAYS))
+A_DAY = rf"{'|'.join((*DAYS, *DAY_NAMES))}|\d{{4}}-\d\d-\d\d"
 
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d{1,3})?|an?) ?(m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)")
-_UNITS_S = {"m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _CLOCK = re.compile(r"(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)? ?(am|pm)?")
 _DAY_FIRST = re.compile(rf"({A_DAY})(?: (?:at )?(.+))?")
 _NAMED_CLOCKS = {"noon": "12:00", "midnight": "00:00"}
@@ -27,7 +26,7 @@ def duration_s(text: str) -> float:
     """
     if not (found := _DURATION.fullmatch(text)):
         raise InputError(f'"{text}" is not a length of time. Write it as "20 min", "2 hours" or "3 days".')
-    return (1.0 if found[1][0] == "a" else float(found[1])) * _UNITS_S[found[2][0]]
+    return (1.0 if found[1][0] == "a" else float(found[1])) * UNITS_S[found[2][0]]
 
 
 def interval(
@@ -41,7 +40,7 @@ def interval(
     if start is None:
         begin = now
     else:
-        floats = end is None or end == "now" or _clock(end) or end.startswith(WEEKDAYS)
+        floats = end is None or end == "now" or _clock(end) or end.startswith(DAY_NAMES)
         known_end = _moment(end, now, zone) if end and not floats else None
         begin = _moment(start, now, zone, before=known_end or now + SOON_S)
     if end is not None:
@@ -80,8 +79,8 @@ def _moment(
     try:
         if (found := _DAY_FIRST.fullmatch(text)) and (clock := _clock(found[2] or "00:00")):
             day, overrun = found[1], timedelta(days=(found[2] or "").startswith("24"))
-            if day in WEEKDAYS:
-                on = today - timedelta(days=(today.weekday() - WEEKDAYS.index(day)) % 7) + overrun
+            if day in DAY_NAMES:
+                on = today - timedelta(days=(today.weekday() - DAY_NAMES.index(day)) % 7) + overrun
                 passed = after is not None and _on(on, clock, zone) <= after
                 return _on(on + timedelta(weeks=passed), clock, zone)
             anchor = now if day in DAYS else parse_moment("", day, zone)

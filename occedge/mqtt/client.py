@@ -13,10 +13,9 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from occedge.errors import ConfigError, InputError
-from occedge.mqtt.settings import BrokerSettings, address_of
+from occedge.mqtt.settings import PASSWORD_NAME, BrokerSettings, address_of
 from occedge.text import read_text
 
-CREDENTIAL = "broker-password"
 MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit
 OLD_BROKER = "Unsupported protocol version"
 
@@ -83,8 +82,8 @@ def explain_silence(settings: BrokerSettings) -> str:
 def _password(settings: BrokerSettings) -> str | None:
     if settings.password_file:
         path = Path(settings.password_file)
-    elif (folder := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(folder, CREDENTIAL).exists():
-        path = Path(folder, CREDENTIAL)
+    elif (folder := os.environ.get("CREDENTIALS_DIRECTORY")) and Path(folder, PASSWORD_NAME).exists():
+        path = Path(folder, PASSWORD_NAME)
     else:
         return None
     try:

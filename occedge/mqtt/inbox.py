@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from occedge.mqtt.loop import Loop, Timer
+from occedge.mqtt.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +24,7 @@ class Inbox:
         self._listeners: dict[str, list[Listener]] = {}
         self._echoed: set[str] = set()
         self._limits: dict[str, int] = {}
-        self._second = 0.0
-        self._counts: dict[str, int] = {}
-        self._held: dict[str, tuple[bytes, bool]] = {}
+        self._throttle: Throttle[tuple[str, bytes, bool]] = Throttle()
         self._release = Timer(loop, self._next_second)
 
     @property
@@ -47,25 +46,22 @@ class Inbox:
         if len(payload) > MAX_PAYLOAD_BYTES:
             log.warning("%s: a message over the limit of %d bytes was ignored.", topic, MAX_PAYLOAD_BYTES)
             return
-        if self._loop.now() - self._second >= 1:
+        if self._loop.now() >= self._throttle.ends:
             self._next_second()
-        self._counts[topic] = count = self._counts.get(topic, 0) + 1
-        if count <= (limit := self._limits[topic]):
+        limit = self._limits[topic]
+        if not (excess := self._throttle.excess(topic, topic, (topic, payload, retained), limit)):
             self._hand_over(topic, payload, retained)
-            return
-        self._held[topic] = payload, retained
-        if count == limit + 1:
-            self._release.start(self._second + 1 - self._loop.now())
+        elif excess == 1:
+            self._release.start(self._throttle.ends - self._loop.now())
             if topic not in self._echoed:
                 log.warning("%s: over %d messages a second, so some are skipped.", topic, limit)
 
     def clear(self) -> None:
-        self._held.clear()
+        self._throttle.clear()
 
     def _next_second(self) -> None:
-        held, self._held, self._counts, self._second = self._held, {}, {}, self._loop.now()
-        for topic, message in held.items():
-            self._hand_over(topic, *message)
+        for message in self._throttle.next_second(self._loop.now()):
+            self._hand_over(*message)
 
     def _hand_over(self, topic: str, payload: bytes, retained: bool) -> None:
         for listener in self._listeners[topic]:

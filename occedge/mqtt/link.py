@@ -123,17 +123,20 @@ class Link:
         """Name look-up and the TLS handshake block, so this runs in a thread of its own."""
         try:
             client = new_client(self._settings, self._client_id, mqtt5=self.mqtt5)
-            client.max_inflight_messages = MAX_IN_FLIGHT
-            if self._will:
-                client.will_set(*self._will, qos=1, retain=True)
-            limits = _properties(PacketTypes.CONNECT, MaximumPacketSize=4 * MAX_PAYLOAD_BYTES)
-            host, port = self.address.host, self.address.port
-            client.connect(host, port, KEEPALIVE_S, properties=limits if self.mqtt5 else None)
+            self._open(client)
         except OSError as error:
             return partial(self._failed, explain_error(error))
         except ConfigError as error:
             return partial(self._failed, str(error))
         return partial(self._adopt, client)
+
+    def _open(self, client: Client) -> None:
+        client.max_inflight_messages = MAX_IN_FLIGHT
+        if self._will:
+            client.will_set(*self._will, qos=1, retain=True)
+        limits = packet_properties(PacketTypes.CONNECT, MaximumPacketSize=4 * MAX_PAYLOAD_BYTES)
+        host, port = self.address.host, self.address.port
+        client.connect(host, port, KEEPALIVE_S, properties=limits if self.mqtt5 else None)
 
     def _adopt(self, client: Client) -> None:
         self._client, self._accepted, self._refusal = client, False, None
@@ -275,7 +278,7 @@ class Link:
             timer.cancel()
 
 
-def _properties(packet: int, **values: int) -> Properties:
+def packet_properties(packet: int, **values: int) -> Properties:
     properties = Properties(packet)  # type: ignore[no-untyped-call]
     for name, value in values.items():
         setattr(properties, name, value)
@@ -284,4 +287,4 @@ def _properties(packet: int, **values: int) -> Properties:
 
 @cache
 def _expiring(seconds: int) -> Properties:
-    return _properties(PacketTypes.PUBLISH, MessageExpiryInterval=seconds)
+    return packet_properties(PacketTypes.PUBLISH, MessageExpiryInterval=seconds)

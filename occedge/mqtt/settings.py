@@ -13,6 +13,7 @@ from occedge.core.channels import CHANNELS, channel_named
 from occedge.errors import ConfigError, did_you_mean
 
 ROOT = "occedge"
+PASSWORD_NAME = "broker-password"  # the file beside the configuration, and the systemd credential
 MAX_NAME_BYTES = 64
 MAX_TOPIC_BYTES = 512
 MAX_INPUTS = 64
@@ -92,7 +93,7 @@ class Address(NamedTuple):
 def address_of(url: str) -> Address:
     """Where a broker URL points. Messages never repeat the URL, which may hold a password.
 
-    >>> address_of("MQTTS://ann:secret@broker.example"), address_of("pi.local:1884")
+    >>> address_of("MQTTS://lab:secret@broker.example"), address_of("pi.local:1884")
     (mqtts://broker.example:8883, mqtt://pi.local:1884)
     """
     remedy = "Write it as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS."
@@ -141,6 +142,11 @@ def check_room_name(name: str) -> None:
             f'The room name "{name}" cannot be part of a topic or a folder: it may not hold /, + or #, '
             f'start with a dot, or have spaces around it. Use a name such as "{usable.strip("-") or "lab"}".'
         )
+
+
+def names_a_quantity(name: str) -> bool:
+    """Whether a reading may have this name, which also heads a column of an export."""
+    return bool(re.fullmatch(r"\w{1,64}", name)) and name not in ("time", "occupied", "occupants")
 
 
 def check_broker(settings: BrokerSettings) -> None:
@@ -193,7 +199,7 @@ def _input_fault(each: InputSettings) -> str | None:
             f'there is no channel "{each.channel}". {did_you_mean(each.channel, CHANNELS)} '
             "For another quantity, such as the weather, add extra = true."
         )
-    if not re.fullmatch(r"\w{1,64}", each.channel) or each.channel in ("time", "occupied", "occupants"):
+    if not names_a_quantity(each.channel):
         return f'"{each.channel}" cannot name a quantity. Use a word such as "outdoor_temperature".'
     for key, topic in (("topic", each.topic), ("availability_topic", each.availability_topic)):
         if topic is not None and (fault := topic_fault(topic)):

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from occedge.bookings.watch import STATES
 from occedge.core.channels import channel_named
 from occedge.core.estimate import Estimate
 from occedge.core.minute import minute_of
@@ -19,23 +20,27 @@ from occedge.recording import Recording
 from occedge.recording.history import HistoryRecording
 from occedge.recording.progress import progress
 from occedge.recording.source import plural
-from occedge.report.timeline import BOOKINGS, Column, Timeline, believable
-from occedge.store.history import CHUNK, count_minutes, reading, room_facts
+from occedge.report.timeline import Column, Timeline, believable
+from occedge.store.history import CHUNK, count_minutes, read_chunks, room_facts
 
 LARGEST = 1e12
 MOST_PEOPLE = 100_000
-_BOOKING_CODES: dict[str | None, int] = {word: code for code, word in enumerate(BOOKINGS, 1)}
+_BOOKING_CODES: dict[str | None, int] = {word: code for code, word in enumerate(STATES, 1)}
 
 
 class Stored(msgspec.Struct, gc=False):
     """The parts of a stored minute that a timeline keeps."""
 
+    at: float = 0.0
     readings: dict[str, float | None] = {}
     removed: dict[str, float] = {}
     occupied: bool | None = None
     occupants: float | None = None
     booking: str | None = None
     sensors: dict[str, str] = {}
+
+
+_decode = msgspec.json.Decoder(Stored).decode
 
 
 class Columns:
@@ -46,17 +51,17 @@ class Columns:
         self._columns: dict[tuple[str, str], array[Any]] = {}
         self._removed: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
-    def add(self, times: Sequence[float], minutes: Sequence[Stored | Estimate]) -> None:
-        self.extend("at", times, "q")
+    def add(self, minutes: Sequence[Stored | Estimate]) -> None:
+        self.extend("at", [minute.at for minute in minutes], "q")
         self.extend("occupied", [minute.occupied for minute in minutes])
         self.extend("occupants", [minute.occupants for minute in minutes])
         readings = [minute.readings for minute in minutes]
         for channel in self.channels:
             self.extend(channel, [each.get(channel) for each in readings], group="readings")
-        for at, minute in zip(times, minutes, strict=True):
+        for minute in minutes:
             if minute.removed:
                 for channel, value in minute.removed.items():
-                    self._removed[channel].append((at, value))
+                    self._removed[channel].append((minute.at, value))
 
     def extend(self, name: str, values: Sequence[float | None], code: str = "f", group: str = "") -> None:
         with np.errstate(over="ignore"):
@@ -116,8 +121,9 @@ def from_history(
     healths: dict[tuple[tuple[str, str], ...], int] = {}
     sensors, health = None, 0
     with progress("Reading", history.end - history.start) as reach:
-        for times, minutes in _stored(history, max(since + 1, history.start), min(until, history.end)):
-            columns.add(times, minutes)
+        first, last = max(since + 1, history.start), min(until, history.end)
+        for minutes in read_chunks(history.path, first, last, _stored):
+            columns.add(minutes)
             columns.extend("booking", [_BOOKING_CODES.get(minute.booking, 0) for minute in minutes], "b")
             codes = []
             for minute in minutes:
@@ -126,7 +132,7 @@ def from_history(
                     health = healths.setdefault(tuple(sensors.items()), len(healths))
                 codes.append(health)
             columns.extend("health", codes, "i")
-            reach(times[-1] - history.start)
+            reach(minutes[-1].at - history.start)
     early = count_minutes(history.path, until=history.start - 1)
     return columns.timeline(
         history,
@@ -139,24 +145,10 @@ def from_history(
     )
 
 
-def _stored(
-    history: HistoryRecording, since: float, until: float
-) -> Iterator[tuple[list[float], list[Stored]]]:
-    decode = msgspec.json.Decoder(Stored).decode
-    after = (since, -1)
-    while True:
-        # A chunk at a time, so that a report never keeps the daemon from trimming its log.
-        with reading(history.path) as connection:
-            rows = connection.execute(
-                "SELECT at, seq, CAST(message AS BLOB) FROM minutes WHERE (at, seq) > (?, ?) AND at <= ? "
-                "ORDER BY at, seq LIMIT ?",
-                (*after, until, CHUNK),
-            ).fetchall()
-            minutes = [decode(row[2]) for row in rows]
-        if not rows:
-            return
-        yield [minute_of(row[0]) for row in rows], minutes
-        after = rows[-1][:2]
+def _stored(at: float, message: bytes) -> Stored:
+    minute = _decode(message)
+    minute.at = minute_of(at)
+    return minute
 
 
 def from_recording(recording: Recording, room: Room, since: float = -inf, until: float = inf) -> Timeline:
@@ -170,7 +162,7 @@ def from_recording(recording: Recording, room: Room, since: float = -inf, until:
         while (batch := list(islice(estimates, CHUNK))) and batch[0].at <= until:
             reach(batch[-1].at - recording.start)
             if batch := [estimate for estimate in batch if since < estimate.at <= until]:
-                columns.add([estimate.at for estimate in batch], batch)
+                columns.add(batch)
     timeline = columns.timeline(recording, kind=room.kind)
     labels = labels[:, (labels[0] >= timeline.at[0]) & (labels[0] <= timeline.at[-1])]
     if labels.size:

@@ -7,11 +7,10 @@ from markupsafe import Markup
 
 from occedge import __version__
 from occedge.core.channels import CHANNELS
+from occedge.moments import WEEKDAYS
 from occedge.report import uptime, usage
 from occedge.report.accuracy import accuracy_of
 from occedge.report.timeline import Timeline, date_of
-
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def percent(share: float | None) -> str:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from math import inf
@@ -17,7 +17,6 @@ from occedge.report import usage
 from occedge.report.page import render
 from occedge.report.request import Request
 from occedge.report.timeline import Timeline, date_of
-from occedge.store.layout import ORIGINS, history_path
 
 TOP = 5
 ENOUGH_HOURS = 40
@@ -73,15 +72,15 @@ def standing_of(name: str, timeline: Timeline, hours: usage.Hours) -> Standing:
 
 
 def standings_of(
-    folder: Path, names: Sequence[str], request: Request, zone: str | None, notice: Notice
+    folder: Path, histories: Mapping[str, Path], request: Request, zone: str | None, notice: Notice
 ) -> list[Standing]:
     """Every room of a state folder. One that cannot be read is listed with the reason, and stops no other."""
     as_stored = replace(request, capacity=None)
     standings = []
-    with progress("Ranking", len(names)) as reach:
-        for name in names:
+    with progress("Ranking", len(histories)) as reach:
+        for name, path in histories.items():
             try:
-                history = open_recording(history_of(folder, name), zone=zone)
+                history = open_recording(path, zone=zone)
                 timeline = as_stored.timeline(history, notice, channels=["co2"])
                 timeline.capacity = timeline.capacity or request.capacity
                 standings.append(standing_of(name, timeline, request.hours_of(timeline)))
@@ -92,11 +91,6 @@ def standings_of(
     if all(each.problem for each in standings):
         raise InputError(f"{folder}: none of its rooms has minutes to report on, for the reasons above.")
     return standings
-
-
-def history_of(folder: Path, name: str) -> Path:
-    """The live one if there is a choice. Unlike `find_history`, it does not look at every other room."""
-    return next(path for origin in ORIGINS if (path := history_path(folder, name, origin)).is_file())
 
 
 def ranked(standings: Sequence[Standing], figure: str) -> list[Standing]:

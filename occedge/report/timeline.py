@@ -32,7 +32,7 @@ class Timeline:
     true_occupants: Column | None = None
     """The labels, at the minutes that have one."""
     booking: Column | None = None
-    """A place in `BOOKINGS`, counted from 1; 0 where it could not be told."""
+    """A place in `bookings.watch.STATES`, counted from 1; 0 where it could not be told."""
     health: Column | None = None
     """A place in `healths`, each of which says what was wrong with which sensor."""
     healths: list[dict[str, str]] = field(default_factory=list)
@@ -81,9 +81,6 @@ class Timeline:
         wanted = (self.at if rows is None else self.at[rows]) + 60 * minutes
         found = np.searchsorted(self.at, wanted).clip(max=len(self.at) - 1)
         return np.where(self.at[found] == wanted, found, -1)
-
-
-BOOKINGS = ("free", "in_use", "unbooked_use", "awaiting", "no_show", "ended_early")
 
 
 def take(column: Column, rows: Column) -> Column:

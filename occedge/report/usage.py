@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from occedge.bookings.watch import BOOKED, NO_SHOW, STATES
 from occedge.errors import ConfigError
-from occedge.report.timeline import BOOKINGS, Column, Timeline, share
+from occedge.report.timeline import Column, Timeline, share
 
 CO2_FAIR, CO2_POOR = 1000, 1500
 ENOUGH_MINUTES = 300
@@ -153,13 +154,13 @@ class Bookings(NamedTuple):
 def bookings_of(timeline: Timeline) -> Bookings | None:
     if timeline.booking is None or not timeline.booking.any():
         return None
-    minutes = np.bincount(timeline.booking, minlength=len(BOOKINGS) + 1)[1:]
-    hours = dict(zip(BOOKINGS, (minutes / 60).tolist(), strict=True))
-    booked = sum(hours[state] for state in ("in_use", "awaiting", "no_show", "ended_early"))
-    missed = timeline.booking == BOOKINGS.index("no_show") + 1
+    minutes = np.bincount(timeline.booking, minlength=len(STATES) + 1)[1:]
+    hours = dict(zip(STATES, (minutes / 60).tolist(), strict=True))
+    booked = sum(hours[state] for state in BOOKED)
+    missed = timeline.booking == STATES.index(NO_SHOW) + 1
     cells = np.bincount(timeline.weekday[missed] * 24 + timeline.hour[missed]) / 60
     worst = [(*divmod(int(cell), 24), float(cells[cell])) for cell in np.argsort(-cells, kind="stable")[:3]]
-    return Bookings(hours, booked, hours["no_show"], [each for each in worst if each[2]])
+    return Bookings(hours, booked, hours[NO_SHOW], [each for each in worst if each[2]])
 
 
 class Air(NamedTuple):

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
+from occedge.moments import DAY_MINUTES
 from occedge.rules.cases import Cases
 from occedge.rules.rule import (
     AT,
-    DAY_MINUTES,
     TIMETABLED,
     WEEKDAY,
     Day,

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-DAY_MINUTES = 1440
+from occedge.moments import WEEKDAYS
 
-WEEKDAY, TIMETABLED, AT = KINDS = ("weekday", "timetabled", "at")
+WEEKDAY, TIMETABLED, AT = ("weekday", "timetabled", "at")
 
 Slots = Sequence[str | None]
 """A location for each slot from midnight on, or None where it is not known."""

@@ -6,7 +6,8 @@ from heapq import heappop, heappush
 from itertools import pairwise
 from typing import NamedTuple
 
-from occedge.rules.rule import DAY_MINUTES, Day, Slots
+from occedge.moments import DAY_MINUTES
+from occedge.rules.rule import Day, Slots
 
 LEAST_S = 60
 """A location needs this much of a slot, so that a stay's odd seconds do not claim the next one."""

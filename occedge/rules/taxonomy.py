@@ -31,11 +31,6 @@ class Taxonomy:
         self._below = {name: frozenset(below[name]) for name in self._heights if name in below}
         self._lineages: dict[str, tuple[str, ...]] = {}
 
-    @property
-    def names(self) -> list[str]:
-        """Every location and class that it mentions."""
-        return list(self._heights)
-
     def height(self, name: str) -> int:
         """0 for a location, and for a class the number of levels beneath it."""
         return self._heights.get(name, 0)

@@ -11,8 +11,6 @@ from occedge.errors import ConfigError, did_you_mean
 from occedge.sensors.chips import CHIPS, Chip, type_named
 from occedge.sensors.settings import SensorSettings
 
-__all__ = ["CHIPS", "STARTING", "SensorInfo", "check_sensors", "claims", "describe"]
-
 STARTING = "no reading yet"  # the health of a sensor that has just been opened, which is no fault
 LONGEST_INTERVAL_S = 900
 PIN_SETTINGS = ("pin", "power_pin", "trigger_pin", "echo_pin")

@@ -4,18 +4,17 @@ import os
 import tempfile
 from pathlib import Path
 
+from occedge.store.layout import replace_durably
+
 
 def replace_file(path: Path, text: str, *, mode: int, group: int = -1) -> None:
     """Write `path`, which nobody else can read until it has its `mode` and `group`."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+        draft.touch()
         os.chown(draft, -1, group)
         draft.chmod(mode)
-        draft.replace(path)
+        replace_durably(path, text.encode(), draft)
 
 
 def keep_copy(path: Path) -> Path:

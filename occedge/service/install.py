@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from occedge.config.load import PASSWORD_NAME, SYSTEM_CONFIG, SYSTEM_STATE, parse_config, read_config_text
+from occedge.config.load import SYSTEM_CONFIG, SYSTEM_STATE, parse_config, read_config_text
 from occedge.config.schema import Config
 from occedge.errors import ConfigError
+from occedge.mqtt.settings import PASSWORD_NAME
 from occedge.service import unit
 from occedge.service.files import keep_copy, replace_file
 from occedge.service.machine import Machine

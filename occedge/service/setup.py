@@ -10,9 +10,10 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from occedge.config.load import PASSWORD_NAME, SYSTEM_CONFIG, parse_config
+from occedge.config.load import SYSTEM_CONFIG, parse_config
 from occedge.config.schema import Config
 from occedge.errors import ConfigError, did_you_mean
+from occedge.mqtt.settings import PASSWORD_NAME
 from occedge.sensors.catalog import check_sensors, claims, describe
 from occedge.sensors.chips import CHIPS, type_named
 from occedge.sensors.settings import SensorSettings

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from occedge.errors import InputError
+from occedge.errors import check_version
 from occedge.store.layout import replace_durably
 
 VERSION = 1
@@ -32,10 +32,7 @@ class _Versioned(msgspec.Struct):
 
 def refuse_newer(content: bytes, known: int, path: Path) -> None:
     """Raises InputError for JSON from a newer occedge, and ValueError if it has no version at all."""
-    if (version := msgspec.json.decode(content, type=_Versioned).version) > known:
-        raise InputError(
-            f"{path} has version {version}, and this occedge reads up to {known}. Upgrade occedge."
-        )
+    check_version(path, msgspec.json.decode(content, type=_Versioned).version, known)
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

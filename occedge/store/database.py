@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from occedge.moments import DAY_MINUTES
 from occedge.store.schema import RoomFacts, migrate
 
-DAY_MINUTES = 1440
 PRUNE_EVERY = 60
 # Saving the cursor costs a page. After a crash, up to this many minutes are sent a second time.
 CURSOR_EVERY = 10

@@ -1,10 +1,11 @@
 """Reading a history. Nothing here writes, so it is safe beside a running daemon."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from math import inf
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -23,6 +24,8 @@ __all__ = [
 ]
 
 CHUNK = 2000
+
+T = TypeVar("T")
 
 
 class StoredMinute(msgspec.Struct, kw_only=True, gc=False):
@@ -54,17 +57,30 @@ def read_minutes(
     path: Path, since: float | None = None, until: float | None = None
 ) -> Iterator[StoredMinute]:
     """The minutes with `since` <= at <= `until`, in time order."""
-    after = (-inf if since is None else since, -1)
+    for chunk in read_chunks(
+        path, -inf if since is None else since, inf if until is None else until, stored_minute
+    ):
+        yield from chunk
+
+
+def read_chunks(
+    path: Path, since: float, until: float, decode: Callable[[float, bytes], T]
+) -> Iterator[list[T]]:
+    """The same minutes, each decoded from its time and message.
+
+    A chunk at a time, so that a slow reader never keeps the daemon from trimming its log.
+    """
+    after = (since, -1)
     while True:
-        # A chunk at a time, so that a slow reader never keeps the daemon from trimming its log.
         with reading(path) as connection:
             rows = connection.execute(
                 "SELECT at, seq, CAST(message AS BLOB) FROM minutes WHERE (at, seq) > (?, ?) AND at <= ? "
                 "ORDER BY at, seq LIMIT ?",
-                (*after, inf if until is None else until, CHUNK),
+                (*after, until, CHUNK),
             ).fetchall()
-            minutes = [stored_minute(at, message) for at, _, message in rows]
-        yield from minutes
+            minutes = [decode(at, message) for at, _, message in rows]
+        if minutes:
+            yield minutes
         if len(rows) < CHUNK:
             return
         after = rows[-1][:2]

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from occedge.errors import OccedgeError
-from occedge.store.database import DAY_MINUTES, Row
+from occedge.moments import DAY_MINUTES
+from occedge.store.database import Row
 from occedge.store.folder import Entry, Folder
 from occedge.store.schema import DATABASE_ERRORS, RoomFacts
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Literal, get_args
 
-from occedge.errors import InputError, did_you_mean
+from occedge.errors import NOT_YOURS, InputError, did_you_mean
 
 Origin = Literal["live", "simulated", "emulated", "replayed"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
@@ -26,8 +26,8 @@ def history_path(state_dir: Path | str, room: str, origin: Origin = "live") -> P
     return Path(state_dir, room, "" if origin == "live" else origin, HISTORY)
 
 
-def find_history(state_dir: Path | str, room: str | None = None, origin: Origin | None = None) -> Path:
-    """An existing history: of the only room unless one is named, and the live one if there is a choice."""
+def stored_rooms(state_dir: Path | str, origin: Origin | None = None) -> dict[str, Path]:
+    """Each room's history in a board's or a daemon's folder, by name: the live one if there is a choice."""
     found: dict[str, Path] = {}
     try:
         for entry in sorted(Path(state_dir).iterdir()) if Path(state_dir).is_dir() else ():
@@ -35,11 +35,13 @@ def find_history(state_dir: Path | str, room: str | None = None, origin: Origin 
                 if (path := history_path(state_dir, entry.name, each)).is_file():
                     found.setdefault(entry.name, path)
     except PermissionError as error:
-        raise InputError(
-            f"{error.filename}: you may not read it. Use sudo, or join the service's group with "
-            "`sudo adduser $USER occedge` and log in again."
-        ) from None
-    if not found:
+        raise InputError(f"{error.filename}: {NOT_YOURS}") from None
+    return found
+
+
+def find_history(state_dir: Path | str, room: str | None = None, origin: Origin | None = None) -> Path:
+    """An existing history: of the only room unless one is named, and the live one if there is a choice."""
+    if not (found := stored_rooms(state_dir, origin)):
         what = f"{origin} history" if origin else "history"
         raise InputError(f"{state_dir} holds no {what}. Give the daemon's folder with --state-dir.")
     if room is None:
@@ -74,9 +76,12 @@ def set_aside(path: Path) -> Path:
     return aside
 
 
-def replace_durably(path: Path, content: bytes) -> None:
-    """Write a file so that a power cut leaves either the old one or the new one."""
-    draft = path.with_name(path.name + ".new")
+def replace_durably(path: Path, content: bytes, draft: Path | None = None) -> None:
+    """Write a file so that a power cut leaves either the old one or the new one.
+
+    It is written as `draft` first, which must be on the same disk.
+    """
+    draft = draft or path.with_name(path.name + ".new")
     with draft.open("wb") as file:
         file.write(content)
         file.flush()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from occedge.errors import InputError
+from occedge.errors import check_version
 
 APPLICATION_ID = int.from_bytes(b"occe")
 
@@ -44,10 +44,7 @@ def version_of(connection: sqlite3.Connection, path: Path) -> int:
     ours = connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
     if not ours and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise sqlite3.DatabaseError(FOREIGN)
-    if version > VERSION:
-        raise InputError(
-            f"{path} has version {version}, and this occedge reads up to {VERSION}. Upgrade occedge."
-        )
+    check_version(path, version, VERSION)
     return version
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from occedge import plots
+from occedge.errors import printable
 from occedge.recording.source import plural
 from occedge.ventilation.drivers import STEADY, Finding
 from occedge.ventilation.profiles import Profiles
 from occedge.ventilation.study import RoomResult
-from occedge.ventilation.text import printable, sides_of, title_of
+from occedge.ventilation.text import sides_of, title_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from math import exp
 
+from tabulate import tabulate
+
+from occedge.errors import printable
 from occedge.recording.source import plural
-from occedge.ventilation.drivers import STEADY, Finding
+from occedge.ventilation.drivers import STEADY, Driver, Finding
 from occedge.ventilation.profiles import Profiles
 from occedge.ventilation.study import RoomResult
 
@@ -15,10 +18,6 @@ KEY = (
     "same as a factor. Stability is the share of refits on half the days that agree. Drivers go with the "
     "events; they need not cause them."
 )
-
-
-def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def title_of(result: RoomResult) -> str:
@@ -57,21 +56,34 @@ def _room(result: RoomResult) -> Iterator[str]:
         if finding.cannot_tell:
             yield f"    Cannot tell: {finding.cannot_tell}."
         else:
-            width = max(len(driver.name) for driver in finding.drivers) + 1
-            yield f"    {'driver':{width}} coefficient    odds  stability"
-            for driver in finding.drivers:
-                figures = (
-                    f"{driver.coefficient:+11.2f} {exp(driver.coefficient):6.2f}× {driver.stability:10.0%}"
-                )
-                yield f"    {printable(driver.name):{width}} {figures}" + "  unsteady" * (
-                    driver.stability < STEADY
-                )
+            yield from _drivers(finding.drivers)
         if score := finding.score:
             yield (
                 f"    Validation on held-out days: average precision {score.average_precision:.3f} against "
                 f"{score.chance:.3f} by chance, AUC {score.auc:.2f}"
             )
     yield ""
+
+
+def _drivers(drivers: Sequence[Driver]) -> list[str]:
+    """
+    >>> print(*_drivers([Driver("CO2", 1.95, 1)]), sep="\\n")
+        driver      coefficient    odds    stability
+        CO2               +1.95   7.03×         100%
+    """
+    rows = [
+        (
+            printable(each.name),
+            f"{each.coefficient:+.2f}",
+            f"{exp(each.coefficient):.2f}×",
+            f"{each.stability:.0%}",
+            "" if each.stability >= STEADY else "unsteady",
+        )
+        for each in drivers
+    ]
+    headings, sides = ("driver", "coefficient", "odds", "stability", ""), ("left", *["right"] * 3, "left")
+    table = tabulate(rows, headings, "plain", colalign=sides, disable_numparse=True)
+    return [f"    {line}" for line in table.splitlines()]
 
 
 def _profiles(profiles: Profiles, results: Sequence[RoomResult]) -> Iterator[str]:

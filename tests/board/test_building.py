@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from occedge.board import building as module
-from occedge.board.building import Building
+from occedge.board.building import MAX_PER_SECOND, Building
 from occedge.board.room import Delivery, Now
-from occedge.board.throttle import MAX_PER_SECOND
 from tests.support.browser import state
 from tests.support.daemon import MONDAY
 

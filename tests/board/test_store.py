@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from occedge.board import recorder
 from occedge.board import store as module
-from occedge.board.store import MARKER, Minute, Store, stored_rooms
+from occedge.board.store import MARKER, Minute, Store
 from occedge.board.subscription import running
 from occedge.cli import main
 from occedge.errors import ConfigError, InputError
@@ -21,6 +21,7 @@ from occedge.mqtt.loop import Loop
 from occedge.mqtt.settings import BrokerSettings
 from occedge.recording import open_recording
 from occedge.store.history import find_history, history_path, read_minutes, reading, room_facts
+from occedge.store.layout import stored_rooms
 from tests.support.broker import wait_until
 from tests.support.browser import state
 from tests.support.daemon import MONDAY, SIMULATE
@@ -56,7 +57,7 @@ def store(folder):
 def test_each_room_reads_as_a_history_with_its_bookings_and_capacity(store, folder):
     store.add("<b>lab", "live", minutes(1, 2, booking="no_show", capacity=6, readings={"co2": 700}))
     store.add("hall", "live", minutes(1))
-    assert stored_rooms(folder) == ["<b>lab", "hall"]
+    assert list(stored_rooms(folder)) == ["<b>lab", "hall"]
     assert [row.values for row in open_recording(folder, room="<b>lab").rows()] == [{"co2": 700}] * 2
     path = history_path(folder, "<b>lab")
     assert room_facts(path).capacity == 6

@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from datetime import UTC
 from zoneinfo import ZoneInfo
@@ -108,4 +109,4 @@ def test_damaged_files_are_read_or_refused_and_never_crash(saved, place, lost, n
         assert all(stay.start <= stay.end for each in stays.values() for stay in each)
     with suppress(InputError):
         taxonomy = read_taxonomy(saved(TAXONOMY[:place] + noise + TAXONOMY[place + lost :]), Names())
-        assert all(taxonomy.lineage(name)[0] == name for name in taxonomy.names)
+        assert all(taxonomy.lineage(name)[0] == name for name in re.findall(r'"(.+?)"', TAXONOMY))

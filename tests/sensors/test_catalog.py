@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from occedge.errors import ConfigError
-from occedge.sensors.catalog import CHIPS, check_sensors, describe
+from occedge.sensors.catalog import check_sensors, describe
+from occedge.sensors.chips import CHIPS
 from occedge.sensors.settings import SensorSettings
 from tests.support.hardware import wired
 

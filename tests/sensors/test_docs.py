@@ -9,7 +9,8 @@ from gpiozero.pins.pi import PiBoardInfo
 
 from occedge.config.load import load_config
 from occedge.emulation.lgpio import PI_4_REVISION
-from occedge.sensors.catalog import CHIPS, claims, describe
+from occedge.sensors.catalog import claims, describe
+from occedge.sensors.chips import CHIPS
 from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]

@@ -6,9 +6,11 @@ import pytest
 from occedge.emulation.bench import PARTS
 from occedge.errors import SensorError
 from occedge.sensors import host
-from occedge.sensors.catalog import CHIPS, check_sensors, describe
+from occedge.sensors.catalog import check_sensors, describe
+from occedge.sensors.chips import CHIPS
 from occedge.sensors.sampler import read_once
-from tests.support.hardware import ROOM, WIRED, eventually, threads_of, wired
+from tests.support.broker import wait_until
+from tests.support.hardware import ROOM, WIRED, threads_of, wired
 from tests.support.programs import program
 
 TOLERANCE = {"temperature": 0.1, "humidity": 0.2, "co2": 2, "light": 1, "distance": 0.001}
@@ -58,7 +60,7 @@ def test_absent_then_plugged_in_then_unplugged_and_nothing_is_left_open(rig, kin
     part.replug()
     sensor.healthy()
     sensor.sampler.stop()
-    eventually(lambda: not threads_of(kind))
+    wait_until(lambda: not threads_of(kind))
     assert psutil.Process().num_fds() <= descriptors
 
 

@@ -9,7 +9,8 @@ from occedge.emulation.bench import Pi
 from occedge.errors import SensorError
 from occedge.sensors import digital, gpio, host
 from occedge.sensors.driver import SensorBusyError
-from tests.support.hardware import eventually, threads_of, wired
+from tests.support.broker import wait_until
+from tests.support.hardware import threads_of, wired
 
 A_DAY = 86_400
 
@@ -22,7 +23,7 @@ def test_motion_is_delivered_as_it_happens_without_waiting_for_the_interval(rig)
         rig.room["motion"] = level
         assert sensor.next() == {"motion": level}
     sensor.sampler.stop()
-    eventually(lambda: not threads_of("motion"))
+    wait_until(lambda: not threads_of("motion"))
 
 
 def test_a_quiet_pin_is_waited_on_and_not_polled(rig, monkeypatch):
@@ -31,7 +32,7 @@ def test_a_quiet_pin_is_waited_on_and_not_polled(rig, monkeypatch):
     spy = SimpleNamespace(select=lambda *given: waits.append(given[3]) or select(*given))
     monkeypatch.setattr(digital, "select", spy)
     rig.run("window", interval_s=A_DAY).next()
-    assert eventually(lambda: waits) == [pytest.approx(A_DAY, abs=60)]
+    assert wait_until(lambda: waits) == [pytest.approx(A_DAY, abs=60)]
 
 
 def test_an_unchanged_pin_is_repeated_each_interval(rig):
@@ -99,5 +100,5 @@ def test_one_stray_echo_is_outvoted_and_edges_are_off_between_bursts(rig, monkey
 def test_a_hung_range_finder_does_not_stop_another(rig):
     rig.fit(wired("hcsr04"), wired("hcsr04", trigger_pin=12, echo_pin=13)).hang()
     rig.run("hcsr04")
-    eventually(lambda: Pi.current.lgpio.callbacks)
+    wait_until(lambda: Pi.current.lgpio.callbacks)
     assert rig.read("hcsr04-2") == {"distance": pytest.approx(2.01, abs=0.001)}

@@ -7,7 +7,8 @@ import pytest
 from occedge.errors import SensorError
 from occedge.sensors import connection, sampler
 from occedge.sensors.sampler import HUNG, MOST_STUCK_THREADS, Sampler, read_once
-from tests.support.hardware import eventually, threads_of, wired
+from tests.support.broker import wait_until
+from tests.support.hardware import threads_of, wired
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_a_chip_that_hangs_for_ever_holds_up_no_other_on_its_bus_and_leaks_nothi
     stuck.healthy()
     chip.hang()
     assert stuck.lost() == HUNG
-    eventually(lambda: len(threads_of("scd30")) == 1 + MOST_STUCK_THREADS)
+    wait_until(lambda: len(threads_of("scd30")) == 1 + MOST_STUCK_THREADS)
     descriptors = psutil.Process().num_fds()
     rig.room["temperature"] = 25
     for _ in range(40):  # long enough for several more tries at the stuck chip
@@ -48,7 +49,7 @@ def test_a_chip_that_hangs_for_ever_holds_up_no_other_on_its_bus_and_leaks_nothi
 
     chip.replug()
     assert stuck.healthy()["temperature"] > 24
-    eventually(lambda: len(threads_of("scd30")) == 2)
+    wait_until(lambda: len(threads_of("scd30")) == 2)
 
 
 def test_a_chip_is_reopened_although_a_stuck_read_still_holds_it(rig, impatient, monkeypatch):
@@ -71,7 +72,7 @@ def test_a_library_that_polls_for_ever_is_broken_out_of(rig, impatient):
     reader = next(thread for thread in threads_of("bme280") if thread.name.startswith("read"))
     chip.registers[chip.STATUS] = 0x08  # "measuring", for ever
     assert sensor.lost() == HUNG
-    eventually(lambda: not reader.is_alive())
+    wait_until(lambda: not reader.is_alive())
     chip.replug()
     sensor.healthy()
 
@@ -80,10 +81,10 @@ def test_stopping_does_not_wait_for_a_hung_read_and_nothing_comes_after(rig):
     chip = rig.fit(wired("sht4x"))
     chip.hang()
     sensor = rig.run("sht4x")
-    eventually(lambda: len(threads_of("sht4x")) == 2)
+    wait_until(lambda: len(threads_of("sht4x")) == 2)
     sensor.sampler.stop()
     chip.replug()
-    eventually(lambda: not threads_of("sht4x"))
+    wait_until(lambda: not threads_of("sht4x"))
     assert sensor.deliveries.empty()
 
 
@@ -98,7 +99,7 @@ def test_a_frozen_chip_is_lost_and_stays_lost_across_reopening(rig):
     chip.freeze()
     sensor = rig.run("bme280")
     assert "repeats" in sensor.lost()
-    eventually(lambda: sensor.sampler._repeats > sampler.MOST_REPEATS + 2)
+    wait_until(lambda: sensor.sampler._repeats > sampler.MOST_REPEATS + 2)
     assert sensor.deliveries.empty()
     chip.replug()
     sensor.healthy()
@@ -119,7 +120,7 @@ def test_a_day_unplugged_backs_off_says_so_once_and_leaks_nothing(rig, monkeypat
     monkeypatch.setattr(sensor._stopped, "wait", lambda seconds: waits.append(seconds) or len(waits) == 1440)
     descriptors = psutil.Process().num_fds()
     sensor.start()
-    eventually(lambda: not threads_of("sht4x"))
+    wait_until(lambda: not threads_of("sht4x"))
     assert waits[:7] == [2, 4, 8, 16, 32, 60, 60]
     assert all(earlier <= later for earlier, later in pairwise(waits)) and len(waits) == 1440
     assert delivered == [{"temperature": None, "humidity": None}]

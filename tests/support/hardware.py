@@ -12,6 +12,7 @@ from occedge.emulation.bench import emulate
 from occedge.sensors import calibration, connection, dht, i2c, sampler
 from occedge.sensors.catalog import describe
 from occedge.sensors.settings import SensorSettings
+from tests.support.broker import wait_until
 
 SPEED = 200
 ROOM = {
@@ -45,14 +46,6 @@ WIRED = {
 
 def wired(kind, **settings):
     return SensorSettings(type=kind, **WIRED[kind] | settings)
-
-
-def eventually(condition, timeout_s=30):
-    give_up = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.005)
-    return result
 
 
 @pytest.fixture
@@ -120,7 +113,7 @@ class Rig:
         each.stop()
         for part in self.parts.values():
             part.thaw()
-        eventually(lambda: not threads_of(each.info.name))
+        wait_until(lambda: not threads_of(each.info.name))
 
 
 def threads_of(name):
