@@ -13,7 +13,6 @@ settings.load_profile("occedge")
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real recordings, which are not part of the project."""
-    folder = Path(os.environ.get("OCCEDGE_DATA", Path(__file__).parents[2] / "shared"))
-    if not (folder / "rooms").is_dir():
+    if not (folder := os.environ.get("OCCEDGE_DATA")):
         pytest.skip("no real recordings: set OCCEDGE_DATA to a folder holding rooms/ and samples/")
-    return folder
+    return Path(folder).absolute()
