@@ -125,5 +125,3 @@ def check_plot(path: Path | None) -> None:
         from occedge import plots
 
         plots.check_name(path)
-        if not path.parent.is_dir():
-            raise ConfigError(f"{path}: there is no folder {path.parent}. Make it first.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from occedge.commands import _options, _reading, _training
+from occedge.errors import ConfigError
 
 
 @click.command()
@@ -56,6 +57,8 @@ def command(
 
     files.check_target(out)
     _training.check_plot(plot)
+    if plot and plot.resolve() == out.resolve():
+        raise ConfigError(f"--plot {plot}: would overwrite the model. Choose another name.")
     prior, data = sources.load_prior(), sources.data()
     data = replace(data, volume_m3=volume or data.volume_m3)
     if per_class:

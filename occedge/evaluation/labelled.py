@@ -1,4 +1,4 @@
-"""Each labelled minute of a recording beside the core's estimate of it."""
+"""The core's estimate of each minute of a recording, beside its label."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,10 @@ from occedge.recording import Row
 
 
 def labelled_minutes(room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate, Row]]:
+    return ((estimate, label) for estimate, label in all_minutes(room, rows) if label)
+
+
+def all_minutes(room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate, Row | None]]:
     """Replay `rows` without their labels. A minute has its last label, and is unknown with no readings."""
     waiting: deque[Row] = deque()
 
@@ -25,7 +29,7 @@ def labelled_minutes(room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate
         return Estimate(minute_of(row.at), {}, {}, {})
 
     for estimate in room.replay(samples()):
-        while waiting and waiting[0].at <= estimate.at:
-            row = waiting.popleft()
-            yield estimate if minute_of(row.at) == estimate.at else unknown(row), row
+        while waiting and minute_of(waiting[0].at) < estimate.at:
+            yield unknown(waiting[0]), waiting.popleft()
+        yield estimate, waiting.popleft() if waiting and waiting[0].at <= estimate.at else None
     yield from ((unknown(row), row) for row in waiting)

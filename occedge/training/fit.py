@@ -22,6 +22,7 @@ from occedge.training.validation import Progress, clearly_better, day_folds, par
 
 OTHER_KINDS = ("forest", "knn", "mlp")
 LEAST_PER_CLASS = 10  # for the kinds that have no prior to fall back on
+LEAST_GAIN = 0.005  # in balanced accuracy; less is a tie, however steady
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,12 @@ def fit_kinds(
         for each in (first, *rivals)
         if each.held_out is not None
     }
-    better = [each for each in rivals if clearly_better(table, priced["4pl"], priced[each.kind], len(rivals))]
+    better = [
+        each
+        for each in rivals
+        if (priced["4pl"] - priced[each.kind]).sum() >= LEAST_GAIN
+        and clearly_better(table, priced["4pl"], priced[each.kind], len(rivals))
+    ]
     return [first, *rivals], min(better, key=lambda each: float(priced[each.kind].sum()), default=first)
 
 

@@ -1,6 +1,6 @@
 """What a model is fitted on: the room-relative features, and raw readings on a scale set by the labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +8,17 @@ import numpy as np
 from occedge.core.features import FEATURES
 from occedge.core.tailoring import READING, Scale
 from occedge.training.logistic import Floats, fit_4pl
-from occedge.training.table import Table
+from occedge.training.table import Indices, Mask, Table
 from occedge.training.validation import importance, independent_labels
 
-BLINDED_EVERY = 8
+REPEATED_EVERY = 8  # of so many examples, one is repeated with each kind of mishap
+LIGHT = "light" + READING
 NARROWEST_SPREAD, WIDEST_SPREAD = 1.0, 2.0  # standard deviations; a sharper step fails when a lamp dims
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A row of predictors for each label."""
+    """A row of predictors for each label, and some of them again with a mishap."""
 
     names: tuple[str, ...]
     scales: dict[str, Scale]
@@ -28,27 +29,46 @@ class Examples:
 
 
 def examples(table: Table, readings: Iterable[str], known: Mapping[str, Scale]) -> Examples:
-    """The rows of a table in which every minute is labelled. A `known` scale is not fitted again.
-
-    Some appear a second time with one channel blanked. A model that had only ever seen every sensor at work
-    could rest on one of them, and call the room empty for good on the day that one fails.
-    """
+    """The rows of a table in which every minute is labelled. A `known` scale is not fitted again."""
     scales = {
         channel: scale for channel in readings if (scale := known.get(channel) or scale_of(table, channel))
     }
     names = (*filter(table.has, FEATURES), *(channel + READING for channel in scales))
-    rows, again = table.design(names, scales), np.arange(len(table))[BLINDED_EVERY - 1 :: BLINDED_EVERY]
-    sensing = sorted(set(map(channel_of, names)) - {"routine"})
-    if len(sensing) < 2:
-        return Examples(names, scales, rows, table.occupied, independent_labels(table))
-    blanked = np.resize(sensing, len(again))[:, None] == np.array([channel_of(name) for name in names])
-    return Examples(
-        names,
-        scales,
-        np.vstack([rows, np.where(blanked, 0.0, rows[again])]),
-        np.r_[table.occupied, table.occupied[again]],
-        independent_labels(table),
-    )
+    rows = table.design(names, scales)
+    parts = [(np.arange(len(table)), rows), *_mishaps(table, names, rows)]
+    origins, all_rows = map(np.concatenate, zip(*parts, strict=True))
+    return Examples(names, scales, all_rows, table.occupied[origins], independent_labels(table))
+
+
+def _mishaps(table: Table, names: Sequence[str], rows: Floats) -> Iterator[tuple[Indices, Floats]]:
+    """Which rows to repeat, and how they would read with sensors lost or with the lights off.
+
+    A model that had only ever seen every sensor at work, and every meeting lit, could rest on one channel and
+    call the room empty for good on the day that one fails.
+    """
+    channels = np.array([channel_of(name) for name in names])
+    sensing = sorted(set(channels) - {"routine"})
+
+    def every(first: int) -> Indices:
+        return np.arange(first, len(table), REPEATED_EVERY)
+
+    def each_in_turn(again: Indices) -> Mask:
+        return np.asarray(np.resize(sensing, len(again))[:, None] == channels)
+
+    if len(sensing) > 1:  # one is lost
+        again = every(7)
+        yield again, np.where(each_in_turn(again), 0.0, rows[again])
+    if len(sensing) > 2:  # one is left
+        again = every(3)
+        yield again, np.where(each_in_turn(again) | (channels == "routine"), rows[again], 0.0)
+    if LIGHT in names:
+        # The core stops counting darkness given proof of people, but a raw reading always counts.
+        breathing = (table.column("co2.breath") > 0.9) & (table.column("co2.surging") > 0.2)
+        proven = (breathing | (table.column("motion.recent") > 0.9)) & (table.occupied == 1)
+        again, place = every(1)[proven[every(1)]], names.index(LIGHT)
+        unlit = np.where(channels == "light", 0.0, rows[again])
+        unlit[:, place] = np.median(rows[table.occupied == 0, place])
+        yield again, unlit
 
 
 def channel_of(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date, datetime
 from heapq import heappop, heappush
@@ -16,10 +16,10 @@ from occedge.core.channels import HOUR
 from occedge.core.estimate import Estimate
 from occedge.core.features import FEATURES
 from occedge.core.headcount import AIR_TERMS
-from occedge.core.minute import Sample, minute_of
 from occedge.core.room import Room
 from occedge.core.tailoring import READING, Scale
 from occedge.errors import InputError
+from occedge.evaluation.labelled import all_minutes
 from occedge.models.fourpl import FourPL
 from occedge.recording import Row
 from occedge.training.logistic import Floats
@@ -126,10 +126,15 @@ class Collector:
         self._names = (*FEATURES, *AIR_TERMS, *self._channels)
 
     def add(self, room: Room, rows: Iterable[Row]) -> None:
-        """Replay `rows` through a new `room`, which never sees their labels."""
+        """Replay `rows` through a new `room`, which never sees their labels. Those outrank the teacher."""
         lead_up: deque[list[float]] = deque(maxlen=LEAD_UP_MIN)
         block, hour, busy = array("d"), nan, False
-        for estimate, occupied, occupants in self._minutes(room, rows):
+        for estimate, label in all_minutes(room, rows):
+            if not estimate.features:  # no model would be asked about this minute
+                continue
+            occupied, occupants = (
+                (label.occupied, label.occupants) if label else (self._taught(estimate), None)
+            )
             line = self._line(room, estimate, occupied, occupants)
             if occupied is None:
                 lead_up.append(line)
@@ -151,23 +156,6 @@ class Collector:
         at, day, occupied, occupants = lines[:, :4].T.copy()
         values = np.asfortranarray(lines[:, 4:], np.float32)
         return Table(at, day.astype(np.int64), occupied, occupants, values, self._names)
-
-    def _minutes(self, room: Room, rows: Iterable[Row]) -> Iterator[tuple[Estimate, bool | None, int | None]]:
-        """Each minute that a model would be asked about. A written label outranks the teacher."""
-        labels: dict[float, Row] = {}
-
-        def samples() -> Iterator[Sample]:
-            for row in rows:
-                if row.occupied is not None:
-                    labels[minute_of(row.at)] = row
-                    if len(labels) > 2:  # the replay is never more than one row behind
-                        del labels[next(iter(labels))]
-                yield Sample(row.at, row.values)
-
-        for estimate in room.replay(samples()):
-            if estimate.features:
-                label = labels.get(estimate.at) or Row(estimate.at, {}, self._taught(estimate))
-                yield estimate, label.occupied, label.occupants
 
     def _taught(self, estimate: Estimate) -> bool | None:
         said = estimate.readings.get(self._teacher) if self._teacher else None

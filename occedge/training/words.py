@@ -18,6 +18,7 @@ from occedge.training.table import Mask, Table
 from occedge.training.validation_map import ASYMPTOTES, ValidationMap
 
 SLIGHTEST = 0.05  # a weight that changes the odds by less than a twentieth is not worth a line
+BACKWARDS = 0.25  # a balanced accuracy too low for the default model to reach by bad luck
 
 
 def account(trained: Trained) -> str:
@@ -33,6 +34,12 @@ def _paragraphs(trained: Trained) -> Iterator[str]:
     table, chosen = trained.data.table, trained.chosen
     (vacant, occupied), days = table.classes, plural(len(table.days), "day")
     yield f"Learned from {vacant:,} vacant and {occupied:,} occupied minutes on {days}."
+    before = verdicts_of(trained.prior, table)
+    if balanced_accuracy(table, before) < BACKWARDS:
+        yield (
+            "These labels say the opposite of what the sensors usually mean. "
+            'If 1 means vacant in this file, train again with --column "NAME=occupied:inverted".'
+        )
     if chosen.held_out is None:
         yield (
             "Not validated: that needs both classes on two days or more. "
@@ -43,7 +50,7 @@ def _paragraphs(trained: Trained) -> Iterator[str]:
             )
         )
     else:
-        yield from _validation(trained, chosen.held_out)
+        yield from _validation(trained, before, chosen.held_out)
     if chosen.map:
         yield _map(chosen.map)
     if isinstance(chosen.fitted, FourPL):
@@ -62,8 +69,8 @@ def _paragraphs(trained: Trained) -> Iterator[str]:
         yield _head_count(trained)
 
 
-def _validation(trained: Trained, chosen: Mask) -> Iterator[str]:
-    table, before = trained.data.table, verdicts_of(trained.prior, trained.data.table)
+def _validation(trained: Trained, before: Mask, chosen: Mask) -> Iterator[str]:
+    table = trained.data.table
     said = {"default": before} | {
         each.kind + " (chosen)" * (each is trained.chosen): each.held_out
         for each in trained.candidates

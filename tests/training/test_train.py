@@ -11,10 +11,11 @@ from occedge.models.fourpl import FourPL
 from occedge.models.onnx import OnnxModel
 from occedge.recording import open_recording
 from occedge.sim.recording import MONDAY, write_recording
-from occedge.training import classifiers, files
+from occedge.training import classifiers, files, fit
 from occedge.training.candidates import chances_of, verdicts_of
 from occedge.training.data import gather
 from occedge.training.fit import fit_kinds, refine, shipped_prior
+from occedge.training.table import BLANK, Collector
 from occedge.training.validation import day_folds
 from tests.support.reports import write_history
 from tests.training.rooms import figures, in_use, occedge, write_darkroom, write_rows
@@ -61,6 +62,55 @@ def test_auto_takes_another_kind_where_no_4pl_fits(tmp_path):
     said = occedge("train", room, "--extra", "valve", "--out", tmp_path / "model.onnx").stdout
     assert "(chosen)" in said and "4pl (chosen)" not in said
     assert figures(room, "--model", tmp_path / "model.onnx")["balanced_accuracy"] > 0.97
+
+
+def test_auto_takes_a_slight_gain_for_a_tie_however_steady(meeting, monkeypatch):
+    monkeypatch.setattr(fit, "OTHER_KINDS", ("knn",))
+    monkeypatch.setattr(fit, "clearly_better", lambda *_: True)
+    data = gather([open_recording(meeting)])
+    tried, chosen = fit_kinds(data, shipped_prior(), "auto")
+    assert [each.kind for each in tried] == ["4pl", "knn"] and chosen.kind == "4pl"
+
+
+@pytest.fixture(scope="module")
+def week(tmp_path_factory):
+    path, channels = tmp_path_factory.mktemp("week") / "week.csv", ("co2", "light", "sound", "motion")
+    return open_recording(write_recording(path, "meeting", days=5, step_s=120, channels=channels))
+
+
+def found_and_false(fitted, recording, change):
+    """The shares of occupied and of vacant minutes called occupied, once the readings are changed."""
+    collector = Collector(recording.channels)
+    collector.add(
+        recording.new_room(BLANK), (row._replace(values=change(row.values)) for row in recording.rows())
+    )
+    table = collector.table()
+    said = fitted.verdicts(table)
+    return said[table.occupied == 1].mean(), said[table.occupied == 0].mean()
+
+
+def test_a_model_of_lit_meetings_still_sees_those_with_the_lights_off(week):
+    _, fitted = fit_kinds(gather([week], without=["sound", "motion"]), shipped_prior())
+    found, false = found_and_false(fitted, week, lambda values: {"co2": values.get("co2"), "light": 0})
+    assert found > 0.5 and false < 0.05
+
+
+@pytest.mark.parametrize("kind", ["4pl", "forest", "knn", "mlp"])
+def test_a_model_works_on_with_only_co2_left(week, kind):
+    _, fitted = fit_kinds(gather([week]).per_class(200), shipped_prior(), kind)
+    found, false = found_and_false(fitted, week, lambda values: {"co2": values.get("co2")})
+    assert found > 0.5 and false < 0.15  # CO2 lingers after each meeting
+
+
+def test_backwards_labels_are_pointed_out(meeting, tmp_path):
+    flags = "train", meeting, "--kind", "4pl", "--column", "occupants=skip", "--out", tmp_path / "m"
+    assert "the opposite" in occedge(*flags, "--column", "occupied=occupied:inverted").stdout
+    assert "the opposite" not in occedge(*flags).stdout
+
+
+def test_a_plot_never_overwrites_the_model(darkroom, tmp_path):
+    flags = "--out", tmp_path / "m.svg", "--plot", tmp_path / "m.svg"
+    assert "would overwrite the model" in occedge("train", darkroom[0], *flags, status=2).stderr
 
 
 def test_an_export_that_differs_from_the_fit_is_not_written(darkroom, tmp_path, monkeypatch):
@@ -155,6 +205,7 @@ def test_one_day_gives_a_model_that_says_it_is_not_validated(tmp_path):
         (["--teacher", "motion"], 'no channel "motion"'),
         (["--miss-cost", "nan"], "must be a number"),
         (["--plot", "map.doc"], "must end in"),
+        (["--plot", "nowhere/map.svg"], "no folder"),
         (["--out", "nowhere/model.json"], "no folder"),
     ],
 )
