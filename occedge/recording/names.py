@@ -17,7 +17,10 @@ def _each(text: str) -> frozenset[str]:
 
 
 _QUANTITIES = {
-    "co2": _each("co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid dioxyde"),
+    "co2": _each(
+        "co2 rco2 eco2 co2eq co2e carbondioxide dioxide kohlendioxid kohlenstoffdioxid dioxyde dioxido "
+        "anidride kooldioxide koolstofdioxide koldioxid"
+    ),
     "temperature": _each("temperature temp tmp temperatur temperatura temperatuur atmp tempc tempf airtemp"),
     "humidity": _each(
         "humidity hum humid rh rhum relhum relativehumidity feuchte feuchtigkeit luftfeuchte "

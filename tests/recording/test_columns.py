@@ -13,6 +13,8 @@ def table(header, *rows):
     ("name", "cell", "channel", "value"),
     [
         ("Carbon dioxide(ppm)", 600, "co2", 600),
+        ("Dióxido de carbono(ppm)", 600, "co2", 600),
+        ("Anidride carbonica(ppm)", 600, "co2", 600),
         ("CO₂ %", 0.06, "co2", 600),
         ("Temperature(°F)", 68, "temperature", 20),
         ("Room F temperature", 20, "temperature", 20),
