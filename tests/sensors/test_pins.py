@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import distributions
 from types import SimpleNamespace
 
 import pytest
@@ -71,6 +72,7 @@ def test_the_header_is_found_by_its_label_and_not_its_number(rig):
     assert gpio.gpiozero_device(InputDevice, 6).pin_factory.chip == 4
 
 
+@pytest.mark.skipif(not list(distributions(name="lgpio")), reason="from Python 3.13, only a Pi gets lgpio")
 def test_importing_lgpio_needs_no_writable_folder_and_leaves_us_where_we_were(tmp_path):
     code = "import os; from occedge.sensors.gpio import import_lgpio; import_lgpio(); print(os.getcwd())"
     for folder in (tmp_path, "/proc"):
