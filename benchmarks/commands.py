@@ -7,31 +7,24 @@ Each runs as a user runs it, in a process of its own, so start-up is included.
 
 import compileall
 import csv
-import subprocess
 import sys
 import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 from tabulate import tabulate
 from tqdm import tqdm
 
 import occedge
+from benchmarks.cost import Cost, cost_of
 from benchmarks.inputs import history_of
-from occedge.core.channels import DAY
 from occedge.shipped import MODELS
-from occedge.sim.recording import MONDAY, write_recording
+from occedge.sim.recording import write_recording
 
 LONGEST_HISTORY_DAYS = 400  # the default retention
-# A child's peak memory starts from its parent's, so a tiny parent stands between.
-LAUNCHER = """
-import os, sys
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, status, file=sys.stderr)
-"""
+OCCEDGE = Path(sys.executable).with_name("occedge")
 JOBS = {
     "score": "score {recording} --volume 60",
     "score, ONNX": "score {recording} --volume 60 --model {onnx}",
@@ -48,23 +41,11 @@ JOBS = {
 }
 
 
-class Cost(NamedTuple):
-    cpu_s: float
-    memory_mib: float
-    status: float
-
-    def __str__(self) -> str:
-        return f"{self.cpu_s:.1f} s, {self.memory_mib:.0f} MiB" if not self.status else "refused"
-
-
-def cost_of(arguments: list[str]) -> Cost:
-    command = [sys.executable, "-S", "-c", LAUNCHER, Path(sys.executable).with_name("occedge"), *arguments]
-    errors = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
-    *notices, figures = errors.splitlines()
-    cost = Cost(*map(float, figures.split()))
-    if cost.status:
-        tqdm.write(notices[-1], sys.stderr)
-    return cost
+def cell(cost: Cost) -> str:
+    if cost.failure:
+        tqdm.write(cost.failure, sys.stderr)
+        return "refused"
+    return f"{cost.cpu_s:.1f} s, {cost.memory_mib:.0f} MiB"
 
 
 def parsing_s(recording: Path) -> float:
@@ -84,14 +65,12 @@ def column(folder: Path, days: int, seed: int, jobs: dict[str, str]) -> dict[str
     if days > LONGEST_HISTORY_DAYS:
         jobs = {name: job for name, job in jobs.items() if "{recording}" in job}
     elif any("{recording}" not in job for job in jobs.values()):
-        places["history"] = history_of(
-            folder / "state", "room", days=days, until=MONDAY + days * DAY, seed=seed
-        )
+        places["history"] = history_of(folder / "state", "room", days=days, seed=seed)
     costs = {
-        name: cost_of([word.format(**places) for word in job.split()])
+        name: cost_of(OCCEDGE, *(word.format(**places) for word in job.split()))
         for name, job in tqdm(jobs.items(), f"{days} days", disable=None, leave=False)
     }
-    cells = {name: str(cost) for name, cost in costs.items()}
+    cells = {name: cell(cost) for name, cost in costs.items()}
     if "score" in costs:
         cells["score, over csv's time"] = f"{costs['score'].cpu_s / parsing_s(recording):.0f}"
     return cells
@@ -110,7 +89,7 @@ def main(days: str, only: tuple[str, ...], seed: int) -> None:
     names = dict.fromkeys(name for cells in columns.values() for name in cells)
     rows = [[name, *(cells.get(name, "") for cells in columns.values())] for name in names]
     print(tabulate(rows, ["", *columns], tablefmt="github", disable_numparse=True))
-    print(f"\n--help: {cost_of(['--help'])}")
+    print(f"\n--help: {cell(cost_of(OCCEDGE, '--help'))}")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from tqdm import tqdm, trange
 
 import occedge
 from benchmarks.inputs import history_of
+from occedge.core.channels import DAY
 from occedge.shipped import MODELS
 from tests.support.broker import Mosquitto, wait_until
 
@@ -77,7 +78,7 @@ def ours(folder: Path, url: str) -> dict[str, Contender]:
 
     sensors = [{"type": chip, **pins} for chip, pins in CHIPS.items()]
     (folder / "wired.toml").write_text(tomli_w.dumps({"room": {"name": "wired", "sensor": sensors}}))
-    history_of(folder / "state", "old", days=365, until=time.time())
+    history_of(folder / "state", "old", days=365, first=time.time() // 60 * 60 - 365 * DAY)
     return {
         "occedge, 4PL": run("plain", "--simulate"),
         "occedge, ONNX": run("onnx", "--simulate", "--model", MODELS / "default.onnx"),

@@ -17,8 +17,9 @@ from statistics import mean
 import click
 
 from benchmarks.build_models import all_examples, fit_default
+from benchmarks.cost import measure
+from benchmarks.inputs import history_of
 from benchmarks.real_rooms import PRESENCE, site_of
-from benchmarks.rules import measure, simulated_history
 from occedge.forecast.backtest import WARM_UP_DAYS, Score, Trial, scores, trials
 from occedge.forecast.days_off import DaysOff
 from occedge.forecast.model import Forecaster
@@ -131,7 +132,7 @@ def speed() -> None:
     command = (sys.executable, "-m", "occedge", "forecast", "--timezone", "UTC")
     for days in (36.5, 365):
         with tempfile.TemporaryDirectory() as folder:
-            history = simulated_history(Path(folder), days)
+            history = history_of(Path(folder), "room", days=days)
             measure(f"{days} days of history", *command, history)
             measure("  --backtest", *command, history, "--backtest")
             path = write_recording(Path(folder, "room.csv"), days=days)

@@ -14,9 +14,10 @@ from pathlib import Path
 
 import click
 
+from benchmarks.cost import measure
+from benchmarks.inputs import history_of
 from occedge.sim.recording import MONDAY
 from tests.support.calendars import calendar, meeting
-from tests.support.reports import from_monday, simulated_states, write_history
 
 TAXONOMY = """
 [classes]
@@ -27,25 +28,6 @@ home = ["awake at home", "bedroom"]
 """
 RULES = (sys.executable, "-m", "occedge", "rules")
 READER = (sys.executable, "-m", "occedge.bookings.child")
-# A process inherits its parent's peak memory, so each is started from a bare interpreter.
-MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
-"""
-
-
-def measure(what: str, *command: object, given: bytes = b"") -> bytes:
-    arguments = [sys.executable, "-S", "-c", MEASURE, *map(str, command)]
-    done = subprocess.run(arguments, input=given, capture_output=True, check=True)
-    seconds, mebibytes = map(float, done.stderr.split())
-    click.echo(f"{what:56}{seconds:7.2f} s of CPU{mebibytes:6.0f} MiB")
-    return done.stdout
-
-
-def simulated_history(folder: Path, days: float) -> Path:
-    return write_history(folder, "room", from_monday(simulated_states("meeting", days)), origin="simulated")
 
 
 def accuracy(stays: Path, scratch: Path) -> None:
@@ -58,7 +40,7 @@ def accuracy(stays: Path, scratch: Path) -> None:
 
 def mining(scratch: Path) -> None:
     for days in (36.5, 365):
-        path = simulated_history(scratch / str(days), days)
+        path = history_of(scratch / str(days), "room", days=days)
         for flag in ("--top=2", "--predict", "--backtest"):
             measure(f"rules {flag}, {days} days of history", *RULES, path, flag)
 

@@ -71,7 +71,3 @@ def simulated_states(scenario, days, *, seed=0, capacity=None):
             "sensors": {"scd30": "no answer at 0x61" if unplugged else "ok"}
             | dict.fromkeys(("dht22", "bh1750", "microphone", "hcsr04", "pir"), "ok"),
         }
-
-
-def from_monday(states):
-    return ((MONDAY + 60 * minute, state) for minute, state in enumerate(states, 1))
