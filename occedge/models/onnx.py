@@ -51,7 +51,7 @@ class OnnxModel:
 
     def probability(self, features: Mapping[str, float]) -> float:
         (chance,) = self.probabilities([[features.get(name, 0.0) for name in self.features]])
-        return float(np.clip(chance, 0, 1))  # NaN stays NaN
+        return min(max(float(chance), 0.0), 1.0)  # in this order, NaN stays NaN
 
     def evidence(self, features: Mapping[str, float]) -> dict[str, float]:
         """How far the log-odds fall when each channel in turn is taken away."""

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -10,6 +10,7 @@ from typing import IO, Any
 from occedge.core.channels import CHANNELS
 from occedge.labels.book import LabelBook
 from occedge.labels.minutes import Labelled, with_labels
+from occedge.moments import iso_time
 from occedge.store.history import CHUNK, count_minutes, read_minutes
 
 # Not `occupied` and `occupants`, which a recording's readers take for the truth.
@@ -49,7 +50,7 @@ class Export:
         names = (f"{name}_uncalibrated" if relative else name for name, relative in self._columns)
         writer.writerow(["time", *names, *self._truths, *(ESTIMATES if estimates else ())])
         for minute, occupied, occupants in self._minutes(progress):
-            row: list[object] = [datetime.fromtimestamp(minute.at, self._zone).isoformat()]
+            row: list[object] = [iso_time(minute.at, self._zone)]
             for name, relative in self._columns:
                 value = minute.readings.get(name) if relative == (name in minute.uncalibrated) else None
                 row.append(value if value is None or value % 1 else int(value))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Self
 
-from occedge.errors import InputError
+from occedge.errors import InputError, printable
 from occedge.recording.base import Notice
 from occedge.recording.progress import progress
 from occedge.text import stream_text
@@ -149,5 +149,4 @@ def quoted(text: str) -> str:
     >>> print(quoted("CO2\\x1b"))
     "CO2?"
     """
-    shown = "".join(letter if letter.isprintable() else "?" for letter in text[:100])
-    return f'"{shown}{"…" if len(text) > 100 else ""}"'
+    return f'"{printable(text[:100])}{"…" if len(text) > 100 else ""}"'

@@ -1,6 +1,6 @@
 """From labelled minutes to a model."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -122,9 +122,7 @@ class Refinement(NamedTuple):
     summary: str
 
 
-def refine(
-    recording: Recording, current: Model, *, without: Collection[str] = (), teacher: str | None = None
-) -> Refinement:
+def refine(recording: Recording, current: Model) -> Refinement:
     """A 4PL fitted to a recording's labels, and whether it is clearly better than `current`.
 
     Presence and the head count are judged apart, and the one that is no better stays as it is.
@@ -132,7 +130,7 @@ def refine(
     prior, tailoring = shipped_prior(), current.tailoring
     if tailoring.head_count:  # it may be kept, and its weights hold only on these scales
         prior = replace(prior, tailoring=Tailoring(readings=tailoring.readings))
-    data = gather([recording], extras=current.extras, without=[*without, *tailoring.without], teacher=teacher)
+    data = gather([recording], extras=current.extras, without=tailoring.without)
     table = data.table
     if not all(table.classes):
         return Refinement(prior, False, "It needs labels of both a vacant and an occupied room.")
